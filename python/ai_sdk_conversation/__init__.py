@@ -1,0 +1,101 @@
+"""Immutable, validated AI conversation snapshots, with a fast Rust codec.
+
+>>> message = ConversationMessage(id="m1", role="user", parts=[TextPart(id="p1", text="Hello")])
+>>> conversation = Conversation(id="c1", messages=[message])
+>>> loads(dumps(conversation)).messages[0].text
+'Hello'
+"""
+
+from ._core import (
+    SCHEMA_VERSION,
+    ApprovalPart,
+    Conversation,
+    ConversationCodec,
+    ConversationFileBytes,
+    ConversationFileProviderReference,
+    ConversationMessage,
+    ConversationPart,
+    DocumentSourcePart,
+    FilePart,
+    ImagePart,
+    ReasoningFilePart,
+    ReasoningPart,
+    RedactedReasoningPart,
+    SourcePart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+    UnknownPart,
+    __version__,
+    dumps,
+    loads,
+)
+from ._enums import ApprovalStatus, ConversationMessageStatus, ConversationRole
+from ._errors import (
+    ConversationException,
+    ConversationSchemaException,
+    ConversationSyntaxException,
+    ConversationValidationException,
+)
+from ._files import dump, load
+from ._frozen import FrozenDict, FrozenList, thaw
+
+Part = (
+    TextPart
+    | ReasoningPart
+    | ImagePart
+    | RedactedReasoningPart
+    | FilePart
+    | ReasoningFilePart
+    | SourcePart
+    | DocumentSourcePart
+    | ToolCallPart
+    | ToolResultPart
+    | ApprovalPart
+    | UnknownPart
+)
+"""Every class of part, for annotations and for a `match` that a type checker can prove exhaustive."""
+
+__all__ = [
+    "SCHEMA_VERSION",
+    "ApprovalPart",
+    "ApprovalStatus",
+    "Conversation",
+    "ConversationCodec",
+    "ConversationException",
+    "ConversationFileBytes",
+    "ConversationFileProviderReference",
+    "ConversationMessage",
+    "ConversationMessageStatus",
+    "ConversationPart",
+    "ConversationRole",
+    "ConversationSchemaException",
+    "ConversationSyntaxException",
+    "ConversationValidationException",
+    "DocumentSourcePart",
+    "FilePart",
+    "FrozenDict",
+    "FrozenList",
+    "ImagePart",
+    "Part",
+    "ReasoningFilePart",
+    "ReasoningPart",
+    "RedactedReasoningPart",
+    "SourcePart",
+    "TextPart",
+    "ToolCallPart",
+    "ToolResultPart",
+    "UnknownPart",
+    "__version__",
+    "dump",
+    "dumps",
+    "load",
+    "loads",
+    "thaw",
+]
+
+# Tracebacks and pickles then name the public module, which leaves the private ones free to move.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type) and _public.__module__ != __name__:
+        _public.__module__ = __name__
+del _public

@@ -1,0 +1,68 @@
+"""What a JSON tree reads as. These are a guard rail: a snapshot's own bytes are the truth."""
+
+from __future__ import annotations
+
+# Importing `typing` would take longer than importing this whole package.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any, NoReturn, Self
+
+
+def _refuse(self: object, *args: object, **kwargs: object) -> NoReturn:
+    raise TypeError(f"a {type(self).__name__} cannot be changed; thaw() makes a copy that can")
+
+
+class FrozenDict(dict[str, "Any"]):
+    """A JSON object: a dict that cannot be changed, and can be hashed."""
+
+    __slots__ = ()
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = dict.__new__(cls)
+        dict.__init__(self, *args, **kwargs)
+        return self
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """Takes what `dict` takes."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (dict(self),)
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+
+class FrozenList(list["Any"]):
+    """A JSON array: a list that cannot be changed, and can be hashed."""
+
+    __slots__ = ()
+
+    def __new__(cls, iterable: Iterable[Any] = (), /) -> Self:
+        self = list.__new__(cls)
+        list.__init__(self, iterable)
+        return self
+
+    def __init__(self, iterable: Iterable[Any] = (), /) -> None:
+        """Takes what `list` takes."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (list(self),)
+
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+
+def thaw(value: Any) -> Any:
+    """Return a JSON value as plain dicts and lists that share nothing with it."""
+    if isinstance(value, dict):
+        return {key: thaw(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [thaw(item) for item in value]
+    return value

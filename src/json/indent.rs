@@ -1,0 +1,45 @@
+//! Lays canonical text out on lines, as Python's `json.dumps(indent=...)` does.
+
+use super::string;
+use std::io::{self, Write};
+
+pub fn write(text: &[u8], indent: usize, out: &mut impl Write) -> io::Result<()> {
+    let mut depth = 0;
+    let mut written = 0;
+    let mut at = 0;
+    while let Some(&byte) = text.get(at) {
+        let next = match byte {
+            b'"' => string::skip(text, at),
+            b'{' | b'[' if text[at + 1] == byte + 2 => at + 2,
+            b':' => {
+                out.write_all(&text[written..=at])?;
+                out.write_all(b" ")?;
+                written = at + 1;
+                written
+            }
+            b'{' | b'[' | b',' | b'}' | b']' => {
+                let closes = matches!(byte, b'}' | b']');
+                let line_end = at + usize::from(!closes);
+                depth = depth + usize::from(matches!(byte, b'{' | b'[')) - usize::from(closes);
+                out.write_all(&text[written..line_end])?;
+                new_line(depth.saturating_mul(indent), out)?;
+                written = line_end;
+                at + 1
+            }
+            _ => at + 1,
+        };
+        at = next;
+    }
+    out.write_all(&text[written..])
+}
+
+fn new_line(mut spaces: usize, out: &mut impl Write) -> io::Result<()> {
+    const SPACES: [u8; 64] = [b' '; 64];
+    out.write_all(b"\n")?;
+    while spaces > 0 {
+        let now = spaces.min(SPACES.len());
+        out.write_all(&SPACES[..now])?;
+        spaces -= now;
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Puts a syntax error into words, naming the likely cause where the bytes give one away.
+
+use super::MAX_NESTING;
+use super::describe::quote_char;
+use crate::error::{Code, Error, Position};
+
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expected {
+    Value,
+    Key,
+    Colon,
+    /// A comma, or this closing bracket.
+    Separator(u8),
+    Digit,
+    Escape,
+    StringEnd,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Broken {
+    At(usize, Expected),
+    TooDeep,
+}
+
+impl Broken {
+    #[cold]
+    pub fn explain(self, text: &[u8]) -> Error {
+        let Self::At(at, expected) = self else {
+            let reason = format!("the text is nested more than {MAX_NESTING} levels deep");
+            return Error::new(Code::TooDeep, reason);
+        };
+        if let Some(reason) = foreign_format(text) {
+            return Error::syntax(Code::InvalidEncoding, reason, position(text, 0));
+        }
+        let (code, reason) = diagnose(text, at, expected);
+        Error::syntax(code, reason, position(text, at))
+    }
+}
+
+fn foreign_format(text: &[u8]) -> Option<String> {
+    let encoded = |name| format!("the input is {name} text; save or convert it as UTF-8");
+    let compressed = |name| format!("the input is {name}-compressed; decompress it first");
+    Some(match text {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => encoded("UTF-32"),
+        [b'{' | b'[', 0, 0, 0, ..] | [0, 0, 0, b'{' | b'[', ..] => encoded("UTF-32"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => encoded("UTF-16"),
+        [b'{' | b'[', 0, _, 0, ..] | [0, b'{' | b'[', 0, _, ..] => encoded("UTF-16"),
+        [0x1f, 0x8b, ..] => compressed("gzip"),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => compressed("zstd"),
+        [b'P', b'K', 3, 4, ..] => compressed("zip"),
+        _ => return None,
+    })
+}
+
+fn diagnose(text: &[u8], at: usize, expected: Expected) -> (Code, String) {
+    let (before, rest) = text.split_at(at);
+    let before = without_mark(before).trim_ascii_end();
+    let Some(chunk) = rest[..rest.len().min(4)].utf8_chunks().next() else {
+        let reason = match before {
+            [] => "the input is empty",
+            _ => "the input ends before the JSON does: it was cut short",
+        };
+        return (Code::Truncated, reason.into());
+    };
+    let Some(found) = chunk.valid().chars().next() else {
+        let reason = format!(
+            "byte 0x{:02x} is not UTF-8; save the text as UTF-8",
+            rest[0]
+        );
+        return (Code::InvalidEncoding, reason);
+    };
+    let wanted = match expected {
+        Expected::Value => "a value",
+        Expected::Key => "a key in double quotes",
+        Expected::Colon => "':'",
+        Expected::Separator(b'}') => "',' or '}'",
+        Expected::Separator(_) => "',' or ']'",
+        Expected::Digit => "a digit",
+        Expected::Escape => {
+            let reason = r#"invalid escape: expected one of \" \\ \/ \b \f \n \r \t \uXXXX"#;
+            return (Code::InvalidJson, reason.into());
+        }
+        Expected::StringEnd => "the string to go on or end",
+        Expected::End => "the end of the input",
+    };
+    let hint = match (expected, found) {
+        (Expected::End, '{' | '[') => {
+            ": there is more than one document, as in JSON Lines; load one line at a time"
+        }
+        (Expected::StringEnd, _) => ": a control character in a string must be escaped",
+        (_, '}' | ']') if before.ends_with(b",") => ": JSON allows no trailing comma",
+        (_, '\'' | '“' | '”') => ": JSON strings take straight double quotes",
+        (_, '/' | '#') => ": JSON has no comments",
+        _ if rest.starts_with(b"NaN") || rest.starts_with(b"Infinity") => {
+            ": JSON has no NaN or Infinity"
+        }
+        _ => "",
+    };
+    let reason = format!("expected {wanted}, found {}{hint}", quote_char(found));
+    (Code::InvalidJson, reason)
+}
+
+fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
+}
+
+fn position(text: &[u8], at: usize) -> Position {
+    let before = without_mark(&text[..at]);
+    let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+    let is_char_start = |byte: &&u8| **byte & 0xc0 != 0x80;
+    Position {
+        line: 1 + memchr::memchr_iter(b'\n', before).count(),
+        column: 1 + before[line_start..].iter().filter(is_char_start).count(),
+    }
+}

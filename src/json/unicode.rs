@@ -1,0 +1,149 @@
+//! Between code points and the body of a canonical string, which is the text between its quotes.
+
+use super::simd::{marks16, with_window};
+use super::string::{
+    escaped_unit, is_surrogate, join_halves, short_escape_letter, short_escape_value,
+};
+
+/// The canonical spelling of one code point: up to six bytes, and how many of them count.
+#[inline(always)]
+pub fn spell(point: u32) -> ([u8; 8], usize) {
+    let tail = |shift: u32| u64::from(0x80 | (point >> shift) & 0x3f);
+    let wide = u64::from(point);
+    let (bytes, length) = match point {
+        ..0x20 | 0x22 | 0x5c => match short_escape_letter(point as u8) {
+            Some(letter) => (u64::from(b'\\') | u64::from(letter) << 8, 2),
+            None => (unit_escape(point), 6),
+        },
+        0x20..0x80 => (wide, 1),
+        0x80..0x800 => (0xc0 | wide >> 6 | tail(0) << 8, 2),
+        0xd800..0xe000 => (unit_escape(point), 6),
+        0x800..0x10000 => (0xe0 | wide >> 12 | tail(6) << 8 | tail(0) << 16, 3),
+        _ => (
+            0xf0 | wide >> 18 | tail(12) << 8 | tail(6) << 16 | tail(0) << 24,
+            4,
+        ),
+    };
+    (bytes.to_le_bytes(), length)
+}
+
+#[cold]
+fn unit_escape(unit: u32) -> u64 {
+    let hex = |shift: u32| b"0123456789abcdef"[(unit >> shift & 15) as usize];
+    u64::from_le_bytes([b'\\', b'u', hex(12), hex(8), hex(4), hex(0), 0, 0])
+}
+
+/// Appends the first `length` of `bytes`. One fixed-size copy beats a `memcpy` call.
+#[inline(always)]
+pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usize) {
+    let end = out.len() + length;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+/// Appends `points` as a canonical string. Two surrogate halves that meet become one character.
+pub fn write<P: Copy + Into<u32>>(out: &mut Vec<u8>, points: &[P]) {
+    out.push(b'"');
+    let mut at = 0;
+    while let Some(&point) = points.get(at) {
+        let mut point = point.into();
+        at += 1;
+        if is_surrogate(point)
+            && let Some(joined) = points
+                .get(at)
+                .and_then(|&low| join_halves(point, low.into()))
+        {
+            point = joined;
+            at += 1;
+        }
+        let (bytes, length) = spell(point);
+        push_first(out, &bytes, length);
+    }
+    out.push(b'"');
+}
+
+/// Appends ASCII as a canonical string.
+pub fn write_ascii(out: &mut Vec<u8>, ascii: &[u8]) {
+    out.push(b'"');
+    let mut at = 0;
+    loop {
+        let (lane, marks) = with_window(ascii, at, |lane| (*lane, marks16(lane)));
+        let plain = (marks.stops | 1 << 16).trailing_zeros() as usize;
+        push_first(out, &lane, plain);
+        at += plain;
+        if plain < 16 {
+            let Some(&byte) = ascii.get(at) else { break };
+            let (bytes, length) = spell(byte.into());
+            push_first(out, &bytes, length);
+            at += 1;
+        }
+    }
+    out.push(b'"');
+}
+
+/// The code point at `at` in a canonical string's body, and where the next begins.
+#[inline(always)]
+pub fn point_at(body: &[u8], at: usize) -> (u32, usize) {
+    let lead = u32::from(body[at]);
+    let tail = |offset: usize| u32::from(body[at + offset] & 0x3f);
+    match lead {
+        0x5c => match short_escape_value(body[at + 1]) {
+            Some(byte) => (byte.into(), at + 2),
+            None => (escaped_unit(body, at).unwrap_or(0xfffd), at + 6),
+        },
+        ..0x80 => (lead, at + 1),
+        0x80..0xe0 => ((lead & 0x1f) << 6 | tail(1), at + 2),
+        0xe0..0xf0 => ((lead & 0x0f) << 12 | tail(1) << 6 | tail(2), at + 3),
+        _ => (
+            (lead & 0x07) << 18 | tail(1) << 12 | tail(2) << 6 | tail(3),
+            at + 4,
+        ),
+    }
+}
+
+/// The code points of a canonical string's body, lone surrogates included.
+pub fn points(body: &[u8]) -> impl Iterator<Item = u32> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        (at < body.len()).then(|| {
+            let (point, next) = point_at(body, at);
+            at = next;
+            point
+        })
+    })
+}
+
+/// A string without its quotes.
+#[inline(always)]
+pub fn body(string: &[u8]) -> &[u8] {
+    &string[1..string.len() - 1]
+}
+
+/// Joins canonical bodies into one. Two surrogate halves that meet become one character.
+pub fn join(bodies: &[&[u8]]) -> Vec<u8> {
+    let joined: Vec<u32> = bodies.iter().flat_map(|body| points(body)).collect();
+    let mut string = Vec::new();
+    write(&mut string, &joined);
+    body(&string).to_vec()
+}
+
+/// JSON text with each surrogate that is encoded like a character turned into an escape.
+/// One that follows an open backslash stays as it is, to be refused as the bad escape it is.
+pub fn escape_surrogates(mut text: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(text.len());
+    loop {
+        let length = match text {
+            [] => return out,
+            [0xed, 0xa0..=0xbf, _, ..] => {
+                let (bytes, length) = spell(point_at(text, 0).0);
+                out.extend_from_slice(&bytes[..length]);
+                text = &text[3..];
+                continue;
+            }
+            [b'\\', _, ..] => 2,
+            _ => 1,
+        };
+        out.extend_from_slice(&text[..length]);
+        text = &text[length..];
+    }
+}

@@ -1,0 +1,210 @@
+//! A message: a range of a shared block, and the places of its parts.
+
+use super::messages::refuse_own_clash;
+use super::record::{Block, Bytes, Record, RecordRef, trimmed};
+use crate::error::Result;
+use crate::schema::{Checked, Checker, Kind, PartEntry, Repeats, Shape, Span};
+use std::sync::Arc;
+
+/// From this size a message is never copied out of its block: the page faults of the copy would
+/// cost more than its validation did.
+const LARGE: usize = 64 << 10;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    start: usize,
+    first_part: usize,
+    length: u32,
+    part_count: u32,
+    id: Span,
+    role: u8,
+    status: u8,
+}
+
+#[derive(Clone)]
+pub struct Message {
+    block: Arc<Block>,
+    entry: Entry,
+}
+
+impl Message {
+    /// Validates the respelled JSON of a message.
+    pub fn new(mut json: Vec<u8>) -> Result<Self> {
+        let mut checker = Checker::default();
+        let found = checker.settle(Shape::Message, &mut json, 0, Repeats::Refuse)?;
+        let entry = Entry::new(&found, 0, checker.parts.len());
+        let block = Block {
+            bytes: Bytes::Owned(trimmed(json)),
+            parts: checker.parts,
+        };
+        let message = Self {
+            block: Arc::new(block),
+            entry,
+        };
+        refuse_own_clash(&message)?;
+        Ok(message)
+    }
+
+    #[inline]
+    pub fn json(&self) -> &[u8] {
+        &self.block.bytes[self.entry.start..self.end()]
+    }
+
+    #[inline]
+    fn end(&self) -> usize {
+        self.entry.start + self.size()
+    }
+
+    /// The length of its JSON.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.entry.length as usize
+    }
+
+    pub fn as_ref(&self) -> RecordRef<'_> {
+        RecordRef {
+            kind: Kind::ConversationMessage,
+            json: self.json(),
+        }
+    }
+
+    /// The id as a canonical string, quotes included.
+    #[inline]
+    pub fn id(&self) -> &[u8] {
+        self.entry.id.of(self.json())
+    }
+
+    /// The places of the role and the status among their rules' choices.
+    pub fn role(&self) -> usize {
+        self.entry.role.into()
+    }
+
+    pub fn status(&self) -> usize {
+        self.entry.status.into()
+    }
+
+    #[inline]
+    pub fn part_entries(&self) -> &[PartEntry] {
+        &self.block.parts[self.entry.first_part..][..self.entry.part_count as usize]
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = RecordRef<'_>> {
+        let json = self.json();
+        self.part_entries().iter().map(move |part| RecordRef {
+            kind: part.kind,
+            json: part.span.of(json),
+        })
+    }
+
+    pub fn part(&self, index: usize) -> Option<Record> {
+        let PartEntry { span, kind, .. } = *self.part_entries().get(index)?;
+        let start = self.entry.start;
+        Some(Record {
+            block: self.block.clone(),
+            range: start + span.start as usize..start + span.end as usize,
+            kind,
+        })
+    }
+
+    /// This message, to be kept with others that are `together` bytes in all. If they are a small
+    /// share of their block it is copied out, so that they do not keep a whole file in memory.
+    pub fn kept(&self, together: usize) -> Self {
+        if self.size() >= LARGE || together >= self.block.bytes.len() / 4 {
+            return self.clone();
+        }
+        let block = Block {
+            bytes: Bytes::Owned(self.json().to_vec()),
+            parts: self.part_entries().to_vec(),
+        };
+        Self {
+            block: Arc::new(block),
+            entry: Entry {
+                start: 0,
+                first_part: 0,
+                ..self.entry
+            },
+        }
+    }
+
+    /// The JSON of `messages` in as few pieces as can be. Commas go between the pieces.
+    pub(super) fn joined(messages: &[Self]) -> impl Iterator<Item = &[u8]> {
+        let adjoin =
+            |a: &Self, b: &Self| Arc::ptr_eq(&a.block, &b.block) && a.end() + 1 == b.entry.start;
+        messages.chunk_by(adjoin).map(|run| {
+            let (first, last) = (&run[0], &run[run.len() - 1]);
+            &first.block.bytes[first.entry.start..last.end()]
+        })
+    }
+}
+
+impl Entry {
+    #[inline]
+    fn new(found: &Checked, first_part: usize, parts_end: usize) -> Self {
+        Self {
+            start: found.start,
+            first_part,
+            length: (found.end - found.start) as u32,
+            part_count: (parts_end - first_part) as u32,
+            id: found.id,
+            role: found.role,
+            status: found.status,
+        }
+    }
+}
+
+/// Validates messages that lie in one text with commas between them, and will share it.
+#[derive(Default)]
+pub struct MessageBuilder {
+    checker: Checker,
+    entries: Vec<Entry>,
+}
+
+impl MessageBuilder {
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Adds the message at `at` if it is valid and canonical, and returns its end.
+    #[inline]
+    pub fn add_canonical(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        let first_part = self.checker.parts.len();
+        let found = self.checker.check(Shape::Message, text, at)?;
+        (self.entries).push(Entry::new(&found, first_part, self.checker.parts.len()));
+        Some(found.end)
+    }
+
+    /// Adds the respelled message that fills `text` from `start`, making it canonical in place.
+    pub fn add(&mut self, text: &mut Vec<u8>, start: usize, repeats: Repeats) -> Result<()> {
+        let first_part = self.checker.parts.len();
+        let found = (self.checker.settle(Shape::Message, text, start, repeats))
+            .map_err(|error| error.within(&format!(".messages[{}]", self.count())))?;
+        (self.entries).push(Entry::new(&found, first_part, self.checker.parts.len()));
+        Ok(())
+    }
+
+    /// Records that the newest message was copied to `start` of the text that will be shared.
+    pub(super) fn move_last(&mut self, start: usize) {
+        if let Some(last) = self.entries.last_mut() {
+            last.start = start;
+        }
+    }
+
+    /// Records that the text that will be shared lacks the first `distance` bytes.
+    pub(super) fn move_all_back(&mut self, distance: usize) {
+        (self.entries.iter_mut()).for_each(|entry| entry.start -= distance);
+    }
+
+    pub fn finish(self, bytes: Bytes) -> Vec<Message> {
+        let bytes = match bytes {
+            Bytes::Owned(bytes) => Bytes::Owned(trimmed(bytes)),
+            shared => shared,
+        };
+        let parts = self.checker.parts;
+        let block = Arc::new(Block { bytes, parts });
+        let message = |&entry| Message {
+            block: block.clone(),
+            entry,
+        };
+        self.entries.iter().map(message).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! The few things that need CPython's own API: filling objects in place, and reading strings raw.
+#![allow(unsafe_code)]
+
+use super::{detach_if_large, runtime};
+use crate::schema::base64;
+use pyo3::exceptions::{PyMemoryError, PySystemError};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::sync::critical_section::with_critical_section;
+use pyo3::types::string::PyStringData;
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
+use std::mem::MaybeUninit;
+
+/// A `bytes` that `fill` writes in place, without zeroing it first.
+/// `fill` returns how many bytes it initialised from the start, which must be all.
+fn new_bytes(
+    py: Python<'_>,
+    length: usize,
+    fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> usize + Send,
+) -> PyResult<Bound<'_, PyBytes>> {
+    let size = length.try_into().map_err(|_| PyMemoryError::new_err(()))?;
+    // SAFETY: a null source asks for a new `bytes` of `length` uninitialised bytes. Nobody else has
+    // it yet (the shared empty one has no bytes to write), and it outlives the slice.
+    let (bytes, buffer) = unsafe {
+        let bytes = ffi::PyBytes_FromStringAndSize(std::ptr::null(), size);
+        let bytes = Bound::from_owned_ptr_or_err(py, bytes)?;
+        let start = ffi::PyBytes_AsString(bytes.as_ptr()).cast();
+        let buffer = std::slice::from_raw_parts_mut(start, length);
+        (bytes.cast_into_unchecked(), buffer)
+    };
+    if detach_if_large(py, length, || fill(buffer)) != length {
+        return Err(PySystemError::new_err("a buffer was not filled"));
+    }
+    Ok(bytes)
+}
+
+pub fn joined_bytes<'py>(py: Python<'py>, pieces: &[&[u8]]) -> PyResult<Bound<'py, PyBytes>> {
+    let length = pieces.iter().map(|piece| piece.len()).sum();
+    new_bytes(py, length, |buffer| {
+        pieces.iter().fold(0, |at, piece| {
+            let target = &mut buffer[at..at + piece.len()];
+            // SAFETY: the two are equally long, and a unique borrow overlaps no other.
+            unsafe { (target.as_mut_ptr().cast::<u8>()).copy_from(piece.as_ptr(), piece.len()) };
+            at + piece.len()
+        })
+    })
+}
+
+pub fn decoded_bytes<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    new_bytes(py, base64::decoded_length(text), |buffer| {
+        base64::decode(text, buffer).map_or(0, |written| written.len())
+    })
+}
+
+/// A `str` of `points`. CPython compares strings by their layout, so `max` must be the least of
+/// 0x7f, 0xff, 0xffff and 0x10ffff that no point exceeds, and `P` the width that goes with it.
+#[inline]
+pub fn new_str<'py, P: Copy>(
+    py: Python<'py>,
+    points: &[P],
+    max: u32,
+) -> PyResult<Bound<'py, PyString>> {
+    let width = match max {
+        ..=0xff => 1,
+        0x100..=0xffff => 2,
+        _ => 4,
+    };
+    assert_eq!(size_of::<P>(), width);
+    // SAFETY: `PyUnicode_New` returns an unshared string with room for that many points of the width
+    // asserted above (or the shared empty one, to which nothing is written).
+    unsafe {
+        let string = ffi::PyUnicode_New(points.len() as ffi::Py_ssize_t, max);
+        let string = Bound::from_owned_ptr_or_err(py, string)?;
+        let data = ffi::PyUnicode_DATA(string.as_ptr()).cast::<u8>();
+        data.copy_from_nonoverlapping(points.as_ptr().cast(), size_of_val(points));
+        Ok(string.cast_into_unchecked())
+    }
+}
+
+/// A string's code points as it stores them. Unlike asking for its UTF-8, this takes lone
+/// surrogates, and leaves no second copy attached to the caller's string.
+#[inline]
+pub fn str_data<'a>(string: &'a Bound<'_, PyString>) -> PyResult<PyStringData<'a>> {
+    // SAFETY: this reads a C bit field, whose layout PyO3 knows for little-endian targets and the
+    // test suite exercises for each width.
+    unsafe { string.data() }
+}
+
+/// An empty `FrozenDict`, to be filled through the C API, which its overrides do not see.
+pub fn new_frozen_dict(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    let class = runtime::frozen_dict(py)?.as_type_ptr();
+    let arguments = PyTuple::empty(py);
+    // SAFETY: this is `dict.__new__(FrozenDict)`, and `FrozenDict` is a subclass of `dict`.
+    unsafe {
+        let new = ffi::PyDict_Type.tp_new.expect("dict has a constructor");
+        let dict = new(class, arguments.as_ptr(), std::ptr::null_mut());
+        Ok(Bound::from_owned_ptr_or_err(py, dict)?.cast_into_unchecked())
+    }
+}
+
+/// Likewise an empty `FrozenList`.
+pub fn new_frozen_list(py: Python<'_>) -> PyResult<Bound<'_, PyList>> {
+    let class = runtime::frozen_list(py)?.as_type_ptr();
+    // SAFETY: this is `list.__new__(FrozenList)`, and `FrozenList` is a subclass of `list`.
+    unsafe {
+        let list = ffi::PyType_GenericAlloc(class, 0);
+        Ok(Bound::from_owned_ptr_or_err(py, list)?.cast_into_unchecked())
+    }
+}
+
+/// The next item of a dict. PyO3's iterator panics if the dict changes; this just carries on.
+#[inline]
+pub fn next_item<'py>(
+    dict: &Bound<'py, PyDict>,
+    position: &mut ffi::Py_ssize_t,
+) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    let (py, mut key, mut value) = (dict.py(), std::ptr::null_mut(), std::ptr::null_mut());
+    with_critical_section(dict, || {
+        // SAFETY: `PyDict_Next` checks the position against the dict as it is now. The references it
+        // lends are made our own before the lock is released or any other code can run.
+        unsafe {
+            let found = ffi::PyDict_Next(dict.as_ptr(), position, &mut key, &mut value) != 0;
+            found.then(|| {
+                (
+                    Bound::from_borrowed_ptr(py, key),
+                    Bound::from_borrowed_ptr(py, value),
+                )
+            })
+        }
+    })
+}

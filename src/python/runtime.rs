@@ -1,0 +1,56 @@
+//! The classes that are declared in Python: exceptions, enums and frozen containers.
+
+use crate::error::{Code, Error};
+use crate::schema::Rule;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+
+pub fn frozen_dict(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    CLASS.import(py, "ai_sdk_conversation._frozen", "FrozenDict")
+}
+
+pub fn frozen_list(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    CLASS.import(py, "ai_sdk_conversation._frozen", "FrozenList")
+}
+
+/// The enum member for one of the [`Rule::choices`].
+#[inline]
+pub fn member(py: Python<'_>, rule: Rule, choice: usize) -> PyResult<Bound<'_, PyAny>> {
+    static MEMBERS: [PyOnceLock<Vec<Py<PyAny>>>; 3] = [const { PyOnceLock::new() }; 3];
+    let (members, class) = match rule {
+        Rule::Role => (&MEMBERS[0], "ConversationRole"),
+        Rule::MessageStatus => (&MEMBERS[1], "ConversationMessageStatus"),
+        _ => (&MEMBERS[2], "ApprovalStatus"),
+    };
+    let members = members.get_or_try_init(py, || {
+        let class = py.import("ai_sdk_conversation._enums")?.getattr(class)?;
+        let member = |value: &&str| class.call1((value,)).map(Bound::unbind);
+        rule.choices().iter().map(member).collect()
+    })?;
+    Ok(members[choice].bind(py).clone())
+}
+
+pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
+    let classes = py.import("ai_sdk_conversation._errors")?;
+    let (message, code, path) = (error.to_string(), error.code.name(), &error.path);
+    match (error.position, error.code) {
+        (Some(at), _) => classes.call_method1(
+            "ConversationSyntaxException",
+            (message, code, path, at.line, at.column),
+        ),
+        (_, Code::UnsupportedVersion) => {
+            classes.call_method1("ConversationSchemaException", (message, code, path))
+        }
+        _ => classes.call_method1("ConversationValidationException", (message, code, path)),
+    }
+}
+
+impl From<Error> for PyErr {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Python::attach(|py| exception(py, &error).map_or_else(|failure| failure, Self::from_value))
+    }
+}
