@@ -23,7 +23,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     classes::register(module)?;
     parts::register(module)?;
     sequence::register(module)?;
-    codec::register(module)
+    codec::register(module)?;
+    // PyO3 lists the private names there too.
+    module.delattr("__all__")
 }
 
 /// Work on this many bytes runs without the GIL. For less it is not worth it: beside a busy
