@@ -1,0 +1,1 @@
+"""The benchmark suite (`pytest benches`) and the regression gate (`python -m benches.gate`)."""

@@ -1,0 +1,30 @@
+"""Threads and start-up."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from . import generate
+from .libraries import OURS
+from .measure import fastest
+from .operations import one_pass
+
+TIMED_IMPORT = "from time import perf_counter as now; start = now(); import ai_sdk_conversation; print(now() - start)"
+
+
+def test_two_threads(report, scale, rounds):
+    job = one_pass("load", OURS, generate.documents("agent", scale) * 10)
+
+    def run_twice(pool):
+        for future in [pool.submit(job), pool.submit(job)]:
+            future.result()
+
+    with ThreadPoolExecutor(1) as single, ThreadPoolExecutor(2) as pair:
+        one, two = fastest(partial(run_twice, single), partial(run_twice, pair), rounds=rounds)
+    report.target("Speed of two threads loading large snapshots over one", one / two, "x", at_least=1.6)
+
+
+def test_import(report, rounds):
+    times = [float(subprocess.check_output([sys.executable, "-I", "-c", TIMED_IMPORT])) for _ in range(rounds)]
+    report.target("Time to import the package", min(times) * 1e3, "ms", at_most=15)

@@ -1,0 +1,49 @@
+"""Measuring tools that the benchmark files share."""
+
+import gc
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+ROOT = Path(__file__).resolve().parent.parent
+T = TypeVar("T")
+
+_CHILD = "import pickle, sys; f, a = pickle.load(sys.stdin.buffer); pickle.dump(f(*a), sys.stdout.buffer)"
+
+
+@contextmanager
+def clean_collector() -> Iterator[None]:
+    """The collector stays on, but starts from nothing: a call pays only for the objects that it makes itself."""
+    gc.freeze()
+    gc.collect()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def fastest(*calls: Callable[[], object], rounds: int) -> list[float]:
+    """The best time of each call. They take turns, so that a slow spell of the machine falls on all of them."""
+    with clean_collector():
+        times = [[seconds(call) for call in calls] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
+def isolated(function: Callable[..., T], *arguments: Any) -> T:
+    """Call a module-level function in a fresh interpreter."""
+    request = pickle.dumps((function, arguments))
+    child = subprocess.run([sys.executable, "-c", _CHILD], input=request, capture_output=True, cwd=ROOT, timeout=300)
+    if child.returncode:
+        raise RuntimeError(f"{function.__name__} ended with {child.returncode}:\n{child.stderr.decode()}")
+    return pickle.loads(child.stdout)
