@@ -14,6 +14,7 @@ pub mod scan;
 pub mod simd;
 pub mod string;
 pub mod syntax;
+pub mod transcode;
 pub mod unicode;
 pub mod walk;
 

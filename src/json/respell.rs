@@ -1,7 +1,7 @@
 //! The general parser: checks any JSON text, and rewrites it without whitespace or needless escapes.
 
-use super::simd::{marks16, with_window};
-use super::string::{escaped_point, is_utf8, short_escape_value};
+use super::simd::{self, Kernel, Scan, marks32, with_window};
+use super::string::{escaped_point, is_utf8, plain_end, short_escape_value};
 use super::syntax::{Broken, Expected};
 use super::unicode::{push_first, spell};
 use super::{MAX_NESTING, number, scan};
@@ -19,7 +19,8 @@ pub fn skip_space(text: &[u8], mut at: usize) -> usize {
 
 /// Appends the value at `at`, which lies inside `nesting` containers, to `out`.
 pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> Step {
-    let mut closers = [0; MAX_NESTING];
+    // A bit for each open container, set if it is an object.
+    let mut objects = [0u64; MAX_NESTING / 64];
     let mut depth = nesting;
     loop {
         at = skip_space(text, at);
@@ -27,7 +28,8 @@ pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> S
             Some(b'"') => at = string(text, at, out)?,
             Some(&opener @ (b'{' | b'[')) => {
                 let closer = opener + 2;
-                *closers.get_mut(depth).ok_or(Broken::TooDeep)? = closer;
+                let word = objects.get_mut(depth / 64).ok_or(Broken::TooDeep)?;
+                *word = *word << 1 | u64::from(opener == b'{');
                 depth += 1;
                 out.push(opener);
                 at = skip_space(text, at + 1);
@@ -48,7 +50,8 @@ pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> S
             if depth == nesting {
                 return Ok(at);
             }
-            let closer = closers[depth - 1];
+            let word = &mut objects[(depth - 1) / 64];
+            let closer = if *word & 1 == 1 { b'}' } else { b']' };
             let more;
             (at, more) = separator(text, at, closer)?;
             if more {
@@ -59,6 +62,7 @@ pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> S
                 break;
             }
             out.push(closer);
+            *word >>= 1;
             depth -= 1;
         }
     }
@@ -115,50 +119,108 @@ fn broken_token(text: &[u8], at: usize, length: usize, expected: Expected) -> Br
     Broken::At(if is_cut { text.len() } else { at }, expected)
 }
 
+#[inline]
 fn string(text: &[u8], start: usize, out: &mut Vec<u8>) -> Step {
-    out.push(b'"');
-    let mut at = start + 1;
-    let mut high = 0;
-    loop {
-        let (lane, marks) = with_window(text, at, |lane| (*lane, marks16(lane)));
-        let plain = (marks.stops | 1 << 16).trailing_zeros() as usize;
-        push_first(out, &lane, plain);
-        high |= marks.high & ((1 << plain) - 1);
-        at += plain;
-        if plain == 16 {
-            continue;
+    match plain_end(text, start).zip(text[start..].first_chunk::<33>()) {
+        Some((end, window)) => {
+            push_first(out, window, end - start);
+            Ok(end)
         }
-        match text.get(at) {
-            Some(b'"') => break,
-            Some(b'\\') => at = escapes(text, at, out)?,
-            _ => return Err(Broken::At(at, Expected::StringEnd)),
-        }
+        None => simd::dispatch(AnyString { text, start, out }),
     }
-    if high != 0 && !is_utf8(&text[start..at]) {
-        let valid = str::from_utf8(&text[start..at]).map_or_else(|e| e.valid_up_to(), str::len);
-        return Err(Broken::At(start + valid, Expected::StringEnd));
-    }
-    out.push(b'"');
-    Ok(at + 1)
 }
 
-/// Appends a run of escapes. In text written as ASCII, whole words and sentences are such runs.
-#[inline]
-fn escapes(text: &[u8], mut at: usize, out: &mut Vec<u8>) -> Step {
-    while text.get(at) == Some(&b'\\') {
-        let (point, end) = match escaped_point(text, at) {
-            Some(found) => found,
-            None => match text.get(at + 1).copied() {
-                Some(b'/') => (b'/'.into(), at + 2),
-                letter => match letter.and_then(short_escape_value) {
-                    Some(byte) => (byte.into(), at + 2),
-                    None => return Err(broken_token(text, at, 6, Expected::Escape)),
-                },
-            },
-        };
-        let (bytes, length) = spell(point);
-        push_first(out, &bytes, length);
-        at = end;
+/// The respelling of the string whose opening quote is at `start`.
+pub struct AnyString<'a> {
+    pub text: &'a [u8],
+    pub start: usize,
+    pub out: &'a mut Vec<u8>,
+}
+
+impl Scan for AnyString<'_> {
+    type Output = Step;
+
+    #[inline(always)]
+    fn run(self, kernel: impl Kernel) -> Step {
+        let Self { text, start, out } = self;
+        out.push(b'"');
+        let mut at = start + 1;
+        let mut high = 0;
+        loop {
+            let (block, marks) = with_window(
+                text,
+                at,
+                #[inline(always)]
+                |block| (*block, marks32(block)),
+            );
+            if marks.stops == 0 {
+                out.extend_from_slice(&block);
+                (high, at) = (high | marks.high, at + block.len());
+                continue;
+            }
+            let plain = marks.stops.trailing_zeros() as usize;
+            push_first(out, &block, plain);
+            high |= marks.high & ((1 << plain) - 1);
+            at += plain;
+            match text[at..] {
+                [b'"', ..] => break,
+                [b'\\', b'u', ..] => at = unit_escapes(kernel, text, at, out)?,
+                [b'\\', ..] => at = escape(text, at, out)?,
+                _ => return Err(Broken::At(at, Expected::StringEnd)),
+            }
+        }
+        if high != 0 && !is_utf8(&text[start..at]) {
+            let valid = str::from_utf8(&text[start..at]).map_or_else(|e| e.valid_up_to(), str::len);
+            return Err(Broken::At(start + valid, Expected::StringEnd));
+        }
+        out.push(b'"');
+        Ok(at + 1)
+    }
+}
+
+/// Appends a run of `\uXXXX`, or the start of one. In text written as ASCII, each word is such a run.
+#[inline(always)]
+fn unit_escapes(kernel: impl Kernel, text: &[u8], at: usize, out: &mut Vec<u8>) -> Step {
+    let (points, count) = with_window(
+        text,
+        at,
+        #[inline(always)]
+        |window| kernel.escaped_points(window),
+    );
+    let start = out.len();
+    out.extend_from_slice(&[0; 32]);
+    if count > 0
+        && let Some(length) = out.last_chunk_mut().and_then(
+            #[inline(always)]
+            |room| kernel.encode(&points, room),
+        )
+    {
+        let padding = points.len() - count;
+        out.truncate(start + length - padding);
+        return Ok(at + 6 * count);
+    }
+    out.truncate(start);
+    let mut at = escape(text, at, out)?;
+    while text[at..].starts_with(b"\\u") {
+        at = escape(text, at, out)?;
     }
     Ok(at)
+}
+
+#[inline(always)]
+fn escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Step {
+    match text[at..] {
+        [_, b'/', ..] => out.push(b'/'),
+        [_, letter, ..] if short_escape_value(letter).is_some() => {
+            out.extend_from_slice(&[b'\\', letter]);
+        }
+        _ => {
+            let found = escaped_point(text, at);
+            let (point, end) = found.ok_or_else(|| broken_token(text, at, 6, Expected::Escape))?;
+            let (bytes, length) = spell(point);
+            push_first(out, &bytes, length);
+            return Ok(end);
+        }
+    }
+    Ok(at + 2)
 }

@@ -1,9 +1,6 @@
-//! Between code points and the body of a canonical string, which is the text between its quotes.
+//! Single code points in the body of a canonical string, which is the text between its quotes.
 
-use super::simd::{marks16, with_window};
-use super::string::{
-    escaped_unit, is_surrogate, join_halves, short_escape_letter, short_escape_value,
-};
+use super::string::{escaped_unit, short_escape_letter, short_escape_value};
 
 /// The canonical spelling of one code point: up to six bytes, and how many of them count.
 #[inline(always)]
@@ -39,46 +36,6 @@ pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: us
     let end = out.len() + length;
     out.extend_from_slice(bytes);
     out.truncate(end);
-}
-
-/// Appends `points` as a canonical string. Two surrogate halves that meet become one character.
-pub fn write<P: Copy + Into<u32>>(out: &mut Vec<u8>, points: &[P]) {
-    out.push(b'"');
-    let mut at = 0;
-    while let Some(&point) = points.get(at) {
-        let mut point = point.into();
-        at += 1;
-        if is_surrogate(point)
-            && let Some(joined) = points
-                .get(at)
-                .and_then(|&low| join_halves(point, low.into()))
-        {
-            point = joined;
-            at += 1;
-        }
-        let (bytes, length) = spell(point);
-        push_first(out, &bytes, length);
-    }
-    out.push(b'"');
-}
-
-/// Appends ASCII as a canonical string.
-pub fn write_ascii(out: &mut Vec<u8>, ascii: &[u8]) {
-    out.push(b'"');
-    let mut at = 0;
-    loop {
-        let (lane, marks) = with_window(ascii, at, |lane| (*lane, marks16(lane)));
-        let plain = (marks.stops | 1 << 16).trailing_zeros() as usize;
-        push_first(out, &lane, plain);
-        at += plain;
-        if plain < 16 {
-            let Some(&byte) = ascii.get(at) else { break };
-            let (bytes, length) = spell(byte.into());
-            push_first(out, &bytes, length);
-            at += 1;
-        }
-    }
-    out.push(b'"');
 }
 
 /// The code point at `at` in a canonical string's body, and where the next begins.
@@ -117,14 +74,6 @@ pub fn points(body: &[u8]) -> impl Iterator<Item = u32> {
 #[inline(always)]
 pub fn body(string: &[u8]) -> &[u8] {
     &string[1..string.len() - 1]
-}
-
-/// Joins canonical bodies into one. Two surrogate halves that meet become one character.
-pub fn join(bodies: &[&[u8]]) -> Vec<u8> {
-    let joined: Vec<u32> = bodies.iter().flat_map(|body| points(body)).collect();
-    let mut string = Vec::new();
-    write(&mut string, &joined);
-    body(&string).to_vec()
 }
 
 /// JSON text with each surrogate that is encoded like a character turned into an escape.

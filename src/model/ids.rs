@@ -1,8 +1,7 @@
 //! Messages with an index of their ids and call ids.
 
 use super::Message;
-use crate::json::compare;
-use crate::schema::Kind;
+use crate::schema::{Id, Kind};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
@@ -31,7 +30,7 @@ pub struct Key<'a> {
 impl<'a> Key<'a> {
     #[inline]
     pub fn new(namespace: Namespace, id: &'a [u8]) -> Self {
-        let hash = compare::mix_bytes(id) as u32;
+        let hash = Id::hash(id);
         Self {
             namespace,
             id,
@@ -54,17 +53,30 @@ pub fn each_id<'a, E>(
     mut visit: impl FnMut(Use, Key<'a>, Option<usize>) -> Result<(), E>,
 ) -> Result<(), E> {
     let json = message.json();
-    visit(Use::Declares, Key::new(Namespace::Id, message.id()), None)?;
+    let key = |namespace, id, hash| Key {
+        namespace,
+        id,
+        hash,
+    };
+    visit(
+        Use::Declares,
+        key(Namespace::Id, message.id(), message.id_hash()),
+        None,
+    )?;
     for (index, part) in message.part_entries().iter().enumerate() {
         let json = part.span.of(json);
-        let id = Key::new(Namespace::Id, part.id.of(json));
+        let id = key(Namespace::Id, part.id.span.of(json), part.id.hash);
         visit(Use::Declares, id, Some(index))?;
         let usage = match part.kind {
             Kind::ToolCallPart => Use::Declares,
             Kind::ToolResultPart | Kind::ApprovalPart => Use::RefersTo,
             _ => continue,
         };
-        let call_id = Key::new(Namespace::CallId, part.call_id.of(json));
+        let call_id = key(
+            Namespace::CallId,
+            part.call_id.span.of(json),
+            part.call_id.hash,
+        );
         visit(usage, call_id, Some(index))?;
     }
     Ok(())
@@ -99,8 +111,8 @@ impl Slot {
             return message.id();
         };
         let span = match namespace {
-            Namespace::Id => part.id,
-            Namespace::CallId => part.call_id,
+            Namespace::Id => part.id.span,
+            Namespace::CallId => part.call_id.span,
         };
         span.of(part.span.of(message.json()))
     }

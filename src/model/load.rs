@@ -112,6 +112,7 @@ impl MessageList {
         if text.get(at) == Some(&b']') {
             return Ok(at + 1);
         }
+        self.builder.reserve(text.len() - at);
         loop {
             let end = self.read_message(text, skip_space(text, at))?;
             let more;

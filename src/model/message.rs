@@ -3,12 +3,15 @@
 use super::messages::refuse_own_clash;
 use super::record::{Block, Bytes, Record, RecordRef, trimmed};
 use crate::error::Result;
-use crate::schema::{Checked, Checker, Kind, PartEntry, Repeats, Shape, Span};
+use crate::schema::{Checked, Checker, Id, Kind, PartEntry, Repeats, Shape};
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 /// From this size a message is never copied out of its block: the page faults of the copy would
 /// cost more than its validation did.
 const LARGE: usize = 64 << 10;
+/// Spare bytes after a copy, so that its last strings are read like any others.
+const READ_AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -16,7 +19,7 @@ struct Entry {
     first_part: usize,
     length: u32,
     part_count: u32,
-    id: Span,
+    id: Id,
     role: u8,
     status: u8,
 }
@@ -50,6 +53,12 @@ impl Message {
         &self.block.bytes[self.entry.start..self.end()]
     }
 
+    /// Its JSON and whatever follows it in its block, which lets vector code read ahead.
+    #[inline]
+    pub fn text(&self) -> &[u8] {
+        &self.block.bytes[self.entry.start..]
+    }
+
     #[inline]
     fn end(&self) -> usize {
         self.entry.start + self.size()
@@ -71,7 +80,11 @@ impl Message {
     /// The id as a canonical string, quotes included.
     #[inline]
     pub fn id(&self) -> &[u8] {
-        self.entry.id.of(self.json())
+        self.entry.id.span.of(self.json())
+    }
+
+    pub(super) fn id_hash(&self) -> u32 {
+        self.entry.id.hash
     }
 
     /// The places of the role and the status among their rules' choices.
@@ -96,10 +109,13 @@ impl Message {
         })
     }
 
+    #[inline(always)]
     pub fn part(&self, index: usize) -> Option<Record> {
-        let PartEntry { span, kind, .. } = *self.part_entries().get(index)?;
+        let PartEntry { span, kind, id, .. } = *self.part_entries().get(index)?;
         let start = self.entry.start;
+        let after_tag = id.span.end + (kind.fields()[1].prefix.len() + kind.tag().len()) as u32;
         Some(Record {
+            after_tag: NonZeroU32::new(after_tag).filter(|_| kind != Kind::UnknownPart),
             block: self.block.clone(),
             range: start + span.start as usize..start + span.end as usize,
             kind,
@@ -108,12 +124,16 @@ impl Message {
 
     /// This message, to be kept with others that are `together` bytes in all. If they are a small
     /// share of their block it is copied out, so that they do not keep a whole file in memory.
+    #[inline(always)]
     pub fn kept(&self, together: usize) -> Self {
         if self.size() >= LARGE || together >= self.block.bytes.len() / 4 {
             return self.clone();
         }
+        let mut bytes = Vec::with_capacity(self.size() + READ_AHEAD);
+        bytes.extend_from_slice(self.json());
+        bytes.extend_from_slice(&[0; READ_AHEAD]);
         let block = Block {
-            bytes: Bytes::Owned(self.json().to_vec()),
+            bytes: Bytes::Owned(bytes),
             parts: self.part_entries().to_vec(),
         };
         Self {
@@ -160,6 +180,13 @@ pub struct MessageBuilder {
 }
 
 impl MessageBuilder {
+    /// Makes room for the messages of a short conversation, which saves it several reallocations.
+    pub fn reserve(&mut self, text_length: usize) {
+        let guess = (text_length / 256).min(64);
+        self.entries.reserve(guess);
+        self.checker.parts.reserve(guess);
+    }
+
     pub fn count(&self) -> usize {
         self.entries.len()
     }

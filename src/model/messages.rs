@@ -202,7 +202,7 @@ impl Messages {
             return Ok(());
         };
         let part = &message.part_entries()[part];
-        let call_id = part.call_id.of(part.span.of(message.json()));
+        let call_id = part.call_id.span.of(part.span.of(message.json()));
         if self.find(Key::new(Namespace::CallId, call_id)).is_some() {
             return Ok(());
         }

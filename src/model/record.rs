@@ -1,8 +1,9 @@
 //! Reading the fields of one canonical record.
 
 use crate::error::Result;
-use crate::json::{compare, unicode, walk};
+use crate::json::{compare, scan, unicode, walk};
 use crate::schema::{Checker, Field, Kind, PartEntry, Repeats, Shape};
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -36,6 +37,8 @@ pub struct Record {
     pub(super) block: Arc<Block>,
     pub(super) range: Range<usize>,
     pub(super) kind: Kind,
+    /// Where the fields of a known part go on after its `type`, if that was noted.
+    pub(super) after_tag: Option<NonZeroU32>,
 }
 
 impl Record {
@@ -50,6 +53,7 @@ impl Record {
             block: Arc::new(block),
             range: 0..found.end,
             kind: found.kind,
+            after_tag: None,
         })
     }
 
@@ -65,6 +69,30 @@ impl Record {
         }
     }
 
+    /// As [`RecordRef::find`], but by the table, without reading any key.
+    #[inline]
+    pub fn find(&self, wanted: &Field) -> Option<usize> {
+        let is_common = matches!(wanted.key, "id" | "type");
+        let Some(at) = self.after_tag.filter(|_| !is_common) else {
+            return self.as_ref().find(wanted);
+        };
+        let (text, mut at) = (self.text(), at.get() as usize);
+        for field in &self.kind.fields()[2..] {
+            let value = scan::literal(text, at, field.prefix.as_bytes());
+            if field.key == wanted.key {
+                return value;
+            }
+            at = value.map_or(at, |value| walk::skip(text, value));
+        }
+        None
+    }
+
+    /// Its JSON and whatever follows it in its block, which lets vector code read ahead.
+    #[inline]
+    pub fn text(&self) -> &[u8] {
+        &self.block.bytes[self.range.start..]
+    }
+
     /// The data object at `at` of this part.
     pub fn data(&self, at: usize) -> Self {
         let data = self.as_ref().data(at);
@@ -73,6 +101,7 @@ impl Record {
             block: self.block.clone(),
             range: start..start + data.json.len(),
             kind: data.kind,
+            after_tag: None,
         }
     }
 }

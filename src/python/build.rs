@@ -1,13 +1,11 @@
 //! From canonical JSON to Python values.
 
-use super::objects::{new_frozen_dict, new_frozen_list, new_str};
+use super::objects::{new_frozen_dict, new_frozen_list, untrack};
+use super::strings::{Place, ShortStrings, build_str};
 use crate::json::number::{self, Number};
-use crate::json::{string, unicode, walk};
+use crate::json::walk;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
-
-/// A value, and the end of its text.
-type Built<'py, T = PyAny> = PyResult<(Bound<'py, T>, usize)>;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Containers {
@@ -15,62 +13,113 @@ pub enum Containers {
     Frozen,
 }
 
-/// Recursion is safe here: validated text is at most a few levels deeper than a tree.
 pub struct Builder<'py> {
     py: Python<'py>,
     containers: Containers,
+    strings: ShortStrings,
+    /// The position and the error live here, so that the recursion returns in one register.
+    at: usize,
+    error: Option<PyErr>,
 }
 
 impl<'py> Builder<'py> {
-    pub fn new(py: Python<'py>, containers: Containers) -> Self {
-        Self { py, containers }
-    }
-
     #[inline]
-    pub fn value(&mut self, text: &[u8], at: usize) -> Built<'py> {
-        let py = self.py;
-        let boolean = |value| PyBool::new(py, value).to_owned().into_any();
-        match text[at] {
-            b'"' => build_str(py, text, at).map(|(string, end)| (string.into_any(), end)),
-            b'{' => self.object(text, at),
-            b'[' => self.array(text, at),
-            b't' => Ok((boolean(true), at + 4)),
-            b'f' => Ok((boolean(false), at + 5)),
-            b'n' => Ok((py.None().into_bound(py), at + 4)),
-            _ => {
-                let end = walk::skip_scalar(text, at);
-                Ok((build_number(py, &text[at..end])?, end))
-            }
+    pub fn new(py: Python<'py>, containers: Containers) -> Self {
+        Self {
+            py,
+            containers,
+            strings: ShortStrings::default(),
+            at: 0,
+            error: None,
         }
     }
 
-    fn object(&mut self, text: &[u8], start: usize) -> Built<'py> {
+    /// The value at `at`. Recursion is safe: validated text is hardly deeper than a tree.
+    #[inline]
+    pub fn build(&mut self, text: &[u8], at: usize) -> PyResult<Bound<'py, PyAny>> {
+        if text[at] == b'"' {
+            return Ok(build_str(self.py, text, at)?.0.into_any());
+        }
+        self.at = at;
+        let value = self.other(text);
+        value.ok_or_else(|| self.error.take().expect("a failure leaves its error"))
+    }
+
+    #[inline(always)]
+    fn succeeded<T>(&mut self, result: PyResult<T>) -> Option<T> {
+        result.map_err(|error| self.error = Some(error)).ok()
+    }
+
+    #[inline(always)]
+    fn value(&mut self, text: &[u8]) -> Option<Bound<'py, PyAny>> {
+        match text[self.at] {
+            b'"' => self.string(text, Place::Value),
+            _ => self.other(text),
+        }
+    }
+
+    #[inline(always)]
+    fn string(&mut self, text: &[u8], place: Place) -> Option<Bound<'py, PyAny>> {
+        let built = self.strings.build(self.py, text, self.at, place);
+        let string;
+        (string, self.at) = self.succeeded(built)?;
+        Some(string.into_any())
+    }
+
+    fn other(&mut self, text: &[u8]) -> Option<Bound<'py, PyAny>> {
+        let (py, start) = (self.py, self.at);
+        let first = text[start];
+        match first {
+            b'{' => return self.object(text),
+            b'[' => return self.array(text),
+            _ => self.at = walk::skip_scalar(text, start),
+        }
+        match first {
+            b't' | b'f' => Some(PyBool::new(py, first == b't').to_owned().into_any()),
+            b'n' => Some(py.None().into_bound(py)),
+            _ => self.succeeded(build_number(py, &text[start..self.at])),
+        }
+    }
+
+    #[inline(never)]
+    fn object(&mut self, text: &[u8]) -> Option<Bound<'py, PyAny>> {
         let dict = match self.containers {
             Containers::Plain => PyDict::new(self.py),
-            Containers::Frozen => new_frozen_dict(self.py)?,
+            Containers::Frozen => self.succeeded(new_frozen_dict(self.py))?,
         };
-        let mut at = start + usize::from(text[start + 1] == b'}');
-        while text[at] != b'}' {
-            let (key, colon) = build_str(self.py, text, at + 1)?;
-            let value;
-            (value, at) = self.value(text, colon + 1)?;
-            dict.set_item(key, value)?;
+        self.at += usize::from(text[self.at + 1] == b'}');
+        while text[self.at] != b'}' {
+            self.at += 1;
+            let key = self.string(text, Place::Key)?;
+            self.at += 1;
+            let value = self.value(text)?;
+            self.succeeded(dict.set_item(key, value))?;
         }
-        Ok((dict.into_any(), at + 1))
+        Some(self.finished(dict.into_any()))
     }
 
-    fn array(&mut self, text: &[u8], start: usize) -> Built<'py> {
+    #[inline(never)]
+    fn array(&mut self, text: &[u8]) -> Option<Bound<'py, PyAny>> {
         let list = match self.containers {
             Containers::Plain => PyList::empty(self.py),
-            Containers::Frozen => new_frozen_list(self.py)?,
+            Containers::Frozen => self.succeeded(new_frozen_list(self.py))?,
         };
-        let mut at = start + usize::from(text[start + 1] == b']');
-        while text[at] != b']' {
-            let value;
-            (value, at) = self.value(text, at + 1)?;
-            list.append(value)?;
+        self.at += usize::from(text[self.at + 1] == b']');
+        while text[self.at] != b']' {
+            self.at += 1;
+            let value = self.value(text)?;
+            self.succeeded(list.append(value))?;
         }
-        Ok((list.into_any(), at + 1))
+        Some(self.finished(list.into_any()))
+    }
+
+    #[inline(always)]
+    fn finished(&mut self, container: Bound<'py, PyAny>) -> Bound<'py, PyAny> {
+        self.at += 1;
+        if self.containers == Containers::Frozen {
+            untrack(&container);
+        }
+        container
     }
 }
 
@@ -79,29 +128,5 @@ fn build_number<'py>(py: Python<'py>, literal: &[u8]) -> PyResult<Bound<'py, PyA
         Number::Integer(integer) => Ok(PyInt::new(py, integer).into_any()),
         Number::Float(float) => Ok(PyFloat::new(py, float).into_any()),
         Number::Big(digits) => py.get_type::<PyInt>().call1((digits,)),
-    }
-}
-
-#[inline]
-pub fn build_str<'py>(py: Python<'py>, text: &[u8], at: usize) -> Built<'py, PyString> {
-    if let Some(end) = string::plain_end(text, at) {
-        return Ok((new_str(py, &text[at + 1..end - 1], 0x7f)?, end));
-    }
-    let end = string::skip(text, at);
-    Ok((str_of_body(py, &text[at + 1..end - 1])?, end))
-}
-
-pub fn str_of_body<'py>(py: Python<'py>, body: &[u8]) -> PyResult<Bound<'py, PyString>> {
-    let points: Vec<u32> = unicode::points(body).collect();
-    match points.iter().fold(0, |bits, point| bits | point) {
-        bits @ ..=0xff => {
-            let narrow: Vec<u8> = points.iter().map(|&point| point as u8).collect();
-            new_str(py, &narrow, bits | 0x7f)
-        }
-        0x100..=0xffff => {
-            let narrow: Vec<u16> = points.iter().map(|&point| point as u16).collect();
-            new_str(py, &narrow, 0xffff)
-        }
-        _ => new_str(py, &points, 0x10ffff),
     }
 }

@@ -1,11 +1,11 @@
 //! The classes of conversations, messages and file data.
 
-use super::build::str_of_body;
 use super::record::{Record, Value};
 use super::sequence::Records;
+use super::strings::str_of;
 use super::writer::Writer;
 use super::{construct, runtime};
-use crate::json::unicode;
+use crate::json::transcode;
 use crate::model;
 use crate::schema::{Kind, Rule};
 use pyo3::exceptions::PyKeyError;
@@ -93,7 +93,7 @@ define_methods! {
     ) -> Object<'py> {
         let (py, conversation, message) = (this.py(), Self::of(this), ConversationMessage::of(message));
         let Some(index) = conversation.messages.position(message.id()) else {
-            return Err(PyKeyError::new_err(str_of_body(py, unicode::body(message.id()))?.unbind()));
+            return Err(PyKeyError::new_err(str_of(py, message.id())?.unbind()));
         };
         let messages = conversation.messages.replaced(index, message.clone())?;
         Value::Conversation(conversation.with_messages(messages)).view(py)
@@ -103,7 +103,7 @@ define_methods! {
     fn message<'py>(this: &Bound<'py, Self>, id: Bound<'py, PyString>) -> Object<'py> {
         let messages = &Self::of(this).messages;
         match messages.position(&Writer::json(&id)?).and_then(|index| messages.get(index)) {
-            Some(message) => Value::Message(message.kept(message.size())).view(this.py()),
+            Some(message) => ConversationMessage::alone(this.py(), message),
             None => Err(PyKeyError::new_err(id.unbind())),
         }
     }
@@ -125,6 +125,13 @@ define_methods! {
 pub struct ConversationMessage;
 
 impl ConversationMessage {
+    /// A view of a message that is taken out of its conversation.
+    #[inline(always)]
+    pub fn alone<'py>(py: Python<'py>, message: &model::Message) -> Object<'py> {
+        let record = Value::Message(message.kept(message.size())).into();
+        view(py, Kind::ConversationMessage, record)
+    }
+
     #[inline]
     pub fn of<'a>(this: &'a Bound<'_, Self>) -> &'a model::Message {
         match &this.as_super().get().value {
@@ -165,9 +172,9 @@ define_methods! {
     fn text<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyString>> {
         let texts = Self::of(this).parts().filter(|part| part.kind == Kind::TextPart);
         let texts = texts.filter_map(|part| part.get(const { Kind::TextPart.field("text") }));
-        match texts.map(unicode::body).collect::<Vec<_>>()[..] {
-            [only] => str_of_body(this.py(), only),
-            ref several => str_of_body(this.py(), &unicode::join(several)),
+        match texts.collect::<Vec<_>>()[..] {
+            [only] => str_of(this.py(), only),
+            ref several => str_of(this.py(), &transcode::concatenate(several)),
         }
     }
 }
@@ -207,7 +214,7 @@ define_methods! {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn view(py: Python<'_>, kind: Kind, record: Record) -> Object<'_> {
     let record = PyClassInitializer::from(record);
     Ok(match kind {

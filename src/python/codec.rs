@@ -131,12 +131,12 @@ impl ConversationCodec {
     fn encode<'py>(conversation: &Bound<'py, Conversation>) -> PyResult<Bound<'py, PyAny>> {
         let (py, conversation) = (conversation.py(), Conversation::of(conversation));
         let mut builder = Builder::new(py, Containers::Plain);
-        let (root, _) = builder.value(conversation.head.as_ref().json, 0)?;
+        let root = builder.build(conversation.head.as_ref().json, 0)?;
         let messages = root
             .get_item(intern!(py, "messages"))?
             .cast_into::<PyList>()?;
         for message in conversation.messages.iter() {
-            messages.append(builder.value(message.json(), 0)?.0)?;
+            messages.append(builder.build(message.text(), 0)?)?;
         }
         Ok(root)
     }

@@ -10,6 +10,7 @@ mod record;
 mod repr;
 mod runtime;
 mod sequence;
+mod strings;
 mod writer;
 
 use pyo3::prelude::*;

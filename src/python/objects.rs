@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::{detach_if_large, runtime};
+use crate::json::transcode::Points;
 use crate::schema::base64;
 use pyo3::exceptions::{PyMemoryError, PySystemError};
 use pyo3::ffi;
@@ -52,38 +53,40 @@ pub fn decoded_bytes<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, P
     })
 }
 
-/// A `str` of `points`. CPython compares strings by their layout, so `max` must be the least of
-/// 0x7f, 0xff, 0xffff and 0x10ffff that no point exceeds, and `P` the width that goes with it.
-#[inline]
-pub fn new_str<'py, P: Copy>(
-    py: Python<'py>,
-    points: &[P],
-    max: u32,
-) -> PyResult<Bound<'py, PyString>> {
-    let width = match max {
-        ..=0xff => 1,
-        0x100..=0xffff => 2,
-        _ => 4,
+/// A `str` of `points`. CPython compares strings by their layout, which is why it is the narrowest.
+#[inline(always)]
+pub fn new_str<'py>(py: Python<'py>, points: Points<'_>) -> PyResult<Bound<'py, PyString>> {
+    let (start, length, width, max): (*const u8, _, _, _) = match points {
+        Points::Ascii(points) => (points.as_ptr(), points.len(), 1, 0x7f),
+        Points::Latin1(points) => (points.as_ptr(), points.len(), 1, 0xff),
+        Points::Ucs2(points) => (points.as_ptr().cast(), points.len(), 2, 0xffff),
+        Points::Ucs4(points) => (points.as_ptr().cast(), points.len(), 4, 0x10ffff),
     };
-    assert_eq!(size_of::<P>(), width);
-    // SAFETY: `PyUnicode_New` returns an unshared string with room for that many points of the width
-    // asserted above (or the shared empty one, to which nothing is written).
+    // SAFETY: `PyUnicode_New` returns an unshared string with room for `length` points of the width
+    // that goes with `max` (or the shared empty one, to which nothing is written).
     unsafe {
-        let string = ffi::PyUnicode_New(points.len() as ffi::Py_ssize_t, max);
-        let string = Bound::from_owned_ptr_or_err(py, string)?;
+        let string = Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_New(length as isize, max))?;
         let data = ffi::PyUnicode_DATA(string.as_ptr()).cast::<u8>();
-        data.copy_from_nonoverlapping(points.as_ptr().cast(), size_of_val(points));
+        data.copy_from_nonoverlapping(start, length * width);
         Ok(string.cast_into_unchecked())
     }
 }
 
 /// A string's code points as it stores them. Unlike asking for its UTF-8, this takes lone
 /// surrogates, and leaves no second copy attached to the caller's string.
-#[inline]
+#[inline(always)]
 pub fn str_data<'a>(string: &'a Bound<'_, PyString>) -> PyResult<PyStringData<'a>> {
-    // SAFETY: this reads a C bit field, whose layout PyO3 knows for little-endian targets and the
-    // test suite exercises for each width.
-    unsafe { string.data() }
+    // SAFETY: these read a C bit field, whose layout PyO3 knows and the test suite exercises for
+    // each width. A one-byte string is ready, has that many bytes, and lives as long as `string`.
+    unsafe {
+        let raw = string.as_ptr();
+        if ffi::PyUnicode_KIND(raw) == ffi::PyUnicode_1BYTE_KIND {
+            let length = ffi::PyUnicode_GET_LENGTH(raw) as usize;
+            let points = std::slice::from_raw_parts(ffi::PyUnicode_1BYTE_DATA(raw), length);
+            return Ok(PyStringData::Ucs1(points));
+        }
+        string.data()
+    }
 }
 
 /// An empty `FrozenDict`, to be filled through the C API, which its overrides do not see.
@@ -108,8 +111,17 @@ pub fn new_frozen_list(py: Python<'_>) -> PyResult<Bound<'_, PyList>> {
     }
 }
 
+/// Hides a finished frozen container from the garbage collector. It holds only immutable values, so
+/// it is in no cycle, and a history of them need not slow down every collection.
+pub fn untrack(container: &Bound<'_, PyAny>) {
+    assert!(container.is_instance_of::<PyDict>() || container.is_instance_of::<PyList>());
+    // SAFETY: dicts and lists are collectable objects, and both this call and their destructors
+    // accept one that is untracked already.
+    unsafe { ffi::PyObject_GC_UnTrack(container.as_ptr().cast()) }
+}
+
 /// The next item of a dict. PyO3's iterator panics if the dict changes; this just carries on.
-#[inline]
+#[inline(always)]
 pub fn next_item<'py>(
     dict: &Bound<'py, PyDict>,
     position: &mut ffi::Py_ssize_t,

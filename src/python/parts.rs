@@ -1,7 +1,8 @@
 //! The classes of the parts. The known ones are made from the schema's table.
 
 use super::construct;
-use super::record::{self, CONTENT_SLOT, Record};
+use super::record::{self, CONTENT_SLOT, Record, Value};
+use crate::model;
 use crate::schema::Kind;
 use crate::schema::table::with_parts;
 use pyo3::prelude::*;
@@ -129,8 +130,10 @@ macro_rules! define_classes {
             });
         )*
 
-        pub fn view(py: Python<'_>, kind: Kind, record: Record) -> PyResult<Bound<'_, PyAny>> {
-            let part = initializer(record);
+        #[inline(always)]
+        pub fn view(py: Python<'_>, part: model::Record) -> PyResult<Bound<'_, PyAny>> {
+            let kind = part.kind();
+            let part = initializer(Value::Other(part).into());
             Ok(match kind {
                 $(Kind::$class => Bound::new(py, part.add_subclass($class))?.into_any(),)*
                 _ => Bound::new(py, part.add_subclass(UnknownPart))?.into_any(),

@@ -4,7 +4,7 @@ use super::build::{Builder, Containers};
 use super::{classes, codec, construct, objects, parts, repr, runtime};
 use crate::json::{unicode, walk};
 use crate::model::{self, Conversation, Message, RecordRef};
-use crate::schema::{Field, Kind, Rule, Shape};
+use crate::schema::{Field, Rule, Shape};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyTuple};
 use std::sync::OnceLock;
@@ -28,6 +28,23 @@ impl Value {
         }
     }
 
+    /// The JSON of its fields and whatever follows it in memory, which lets vector code read ahead.
+    #[inline]
+    fn text(&self) -> &[u8] {
+        match self {
+            Self::Other(record) => record.text(),
+            _ => self.fields().json,
+        }
+    }
+
+    #[inline]
+    fn find(&self, field: &Field) -> Option<usize> {
+        match self {
+            Self::Other(record) => record.find(field),
+            _ => self.fields().find(field),
+        }
+    }
+
     pub fn equals(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Conversation(a), Self::Conversation(b)) => a.equals(b),
@@ -45,15 +62,21 @@ impl Value {
     /// A new Python object of this value's class.
     #[inline]
     pub fn view(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        let kind = match &self {
-            Self::Conversation(_) => Kind::Conversation,
-            Self::Message(_) => Kind::ConversationMessage,
-            Self::Other(record) => record.kind(),
-        };
-        match kind.shape() {
-            Shape::Part => parts::view(py, kind, self.into()),
-            _ => classes::view(py, kind, self.into()),
+        match self {
+            Self::Other(part) if part.kind().shape() == Shape::Part => parts::view(py, part),
+            value => classes::view(py, value.fields().kind, value.into()),
         }
+    }
+}
+
+impl<'py> IntoPyObject<'py> for Value {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    #[inline]
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        self.view(py)
     }
 }
 
@@ -123,7 +146,7 @@ impl Record {
 
     fn convert<'py>(&self, py: Python<'py>, field: &Field) -> PyResult<Bound<'py, PyAny>> {
         let record = self.value.fields();
-        let Some(at) = record.find(field) else {
+        let Some(at) = self.value.find(field) else {
             return match field.rule {
                 Rule::Flag => Ok(PyBool::new(py, false).to_owned().into_any()),
                 Rule::OptionalMap => Ok(objects::new_frozen_dict(py)?.into_any()),
@@ -142,7 +165,7 @@ impl Record {
                 let choice = (field.rule.choices().iter()).position(|c| c.as_bytes() == name);
                 runtime::member(py, field.rule, choice.unwrap_or_default())
             }
-            _ => frozen(py, record.json, at),
+            _ => frozen(py, self.value.text(), at),
         }
     }
 }
@@ -150,7 +173,7 @@ impl Record {
 /// The value at `at` of canonical `json`, with frozen containers.
 #[inline]
 pub fn frozen<'py>(py: Python<'py>, json: &[u8], at: usize) -> PyResult<Bound<'py, PyAny>> {
-    Ok(Builder::new(py, Containers::Frozen).value(json, at)?.0)
+    Builder::new(py, Containers::Frozen).build(json, at)
 }
 
 pub fn extensions<'py>(py: Python<'py>, record: RecordRef<'_>) -> PyResult<Bound<'py, PyAny>> {

@@ -1,7 +1,8 @@
 //! Short `repr`s, whatever the size of the value.
 
-use super::build::{Builder, Containers, str_of_body};
+use super::build::{Builder, Containers};
 use super::record::Value;
+use super::strings::str_of;
 use crate::json::{unicode, walk};
 use crate::model::RecordRef;
 use crate::schema::{Kind, Rule, base64};
@@ -61,13 +62,15 @@ fn brief(py: Python<'_>, json: &[u8]) -> PyResult<String> {
             };
             let end = (0..SHOWN).fold(0, |at, _| next(at));
             let cut = if end < body.len() { "..." } else { "" };
-            Ok(format!("{}{cut}", str_of_body(py, &body[..end])?.repr()?))
+            Ok(format!(
+                "{}{cut}",
+                str_of(py, &[&json[..=end], b"\""].concat())?.repr()?
+            ))
         }
         b'{' if json.len() > SHOWN => Ok("{...}".into()),
         b'[' if json.len() > SHOWN => Ok("[...]".into()),
         _ => Ok(Builder::new(py, Containers::Plain)
-            .value(json, 0)?
-            .0
+            .build(json, 0)?
             .repr()?
             .to_string()),
     }

@@ -1,5 +1,7 @@
 //! The lazy, immutable sequence behind `conversation.messages` and `message.parts`.
 
+use super::classes::ConversationMessage;
+use super::parts;
 use super::record::{Record, Value};
 use crate::model::{Message, Messages};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
@@ -35,18 +37,23 @@ impl Records {
         }
     }
 
-    /// An item that may be kept for long on its own.
-    #[inline]
-    fn get(&self, index: usize) -> Option<Value> {
-        let alone = |message: &Message| Value::Message(message.kept(message.size()));
-        match self {
-            Self::Messages(messages) => messages.get(index).map(alone),
-            Self::Parts(message) => message.part(index).map(Value::Other),
-            Self::Chosen(values) => match values.get(index)? {
-                Value::Message(message) => Some(alone(message)),
-                part => Some(part.clone()),
+    /// A view of an item, which may be kept for long on its own.
+    #[inline(always)]
+    fn view<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let message = match self {
+            Self::Parts(message) => match message.part(index) {
+                Some(part) => return parts::view(py, part).map(Some),
+                None => None,
             },
-        }
+            Self::Messages(messages) => messages.get(index),
+            Self::Chosen(values) => match values.get(index) {
+                Some(Value::Message(message)) => Some(message),
+                other => return other.map(|part| part.clone().view(py)).transpose(),
+            },
+        };
+        message
+            .map(|message| ConversationMessage::alone(py, message))
+            .transpose()
     }
 
     fn iter(&self) -> impl Iterator<Item = Value> {
@@ -105,8 +112,12 @@ fn is_same(value: &Value, other: &Bound<'_, PyAny>) -> PyResult<bool> {
 
 impl RecordSequence {
     fn tuple<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let views = self.records.iter().map(|value| value.view(py));
-        PyTuple::new(py, views.collect::<PyResult<Vec<_>>>()?)
+        let item = |index| {
+            self.records
+                .shared(index)
+                .expect("an index below the length")
+        };
+        PyTuple::new(py, (0..self.records.len()).map(item))
     }
 
     fn equals(&self, other: &Bound<'_, PyAny>) -> PyResult<bool> {
@@ -148,8 +159,8 @@ impl RecordSequence {
             Err(error) if error.is_instance_of::<PyTypeError>(py) => return Err(error),
             Err(_) => None,
         };
-        match index.and_then(|index| self.records.get(index)) {
-            Some(value) => value.view(py),
+        match self.records.view(py, index.unwrap_or(usize::MAX))? {
+            Some(view) => Ok(view),
             None => Err(PyIndexError::new_err("index out of range")),
         }
     }
@@ -241,10 +252,7 @@ impl RecordIterator {
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let index = self.next.fetch_add(1, Ordering::Relaxed);
-        self.records
-            .get(index)
-            .map(|value| value.view(py))
-            .transpose()
+        self.records.view(py, index)
     }
 }
 

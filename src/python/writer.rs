@@ -7,7 +7,7 @@ use super::objects::{next_item, str_data};
 use super::runtime;
 use crate::error::{Code, Error};
 use crate::json::scan::Stop;
-use crate::json::{MAX_TREE_DEPTH, MAX_TREE_NODES, describe, number, unicode};
+use crate::json::{MAX_TREE_DEPTH, MAX_TREE_NODES, describe, number, transcode};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::string::PyStringData;
@@ -104,7 +104,7 @@ pub enum Items<'py> {
 }
 
 impl<'py> Items<'py> {
-    #[inline]
+    #[inline(always)]
     pub fn of(value: &Bound<'py, PyAny>) -> PyResult<Option<Self>> {
         // Other subclasses, such as OrderedDict, may keep an order or values of their own.
         if let Ok(dict) = value.cast::<PyDict>()
@@ -119,7 +119,7 @@ impl<'py> Items<'py> {
         Ok(Some(Self::Other(value.call_method0("items")?.try_iter()?)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> PyResult<Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)>> {
         match self {
             Self::Dict(dict, position) => Ok(next_item(dict, position)),
@@ -175,7 +175,7 @@ impl Writer {
     }
 
     /// Writes the value of one field.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, value: &Bound<'_, PyAny>) -> Written {
         self.nodes_left = Self::FIELD_NODES;
         self.value(value, 0)
@@ -234,7 +234,7 @@ impl Writer {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: &Bound<'_, PyAny>, depth: usize) -> Written {
         let Some(nodes_left) = self.nodes_left.checked_sub(1) else {
             return Err(describe::stop(Stop::TooManyNodes).into());
@@ -295,7 +295,7 @@ impl Writer {
     }
 
     /// Writes `,"key":`, and returns where the key lies without its quotes.
-    #[inline]
+    #[inline(always)]
     fn key(&mut self, key: &Bound<'_, PyAny>) -> Written<std::ops::Range<usize>> {
         let Ok(key) = key.cast::<PyString>() else {
             return Err(wrong_type(Code::NonStringKey, "keys of type str", key));
@@ -307,17 +307,14 @@ impl Writer {
         Ok(start + 1..self.out.len() - 2)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, string: &Bound<'_, PyString>) -> Written {
         let data = str_data(string)?;
         self.reserve(2 * data.as_bytes().len())?;
         match data {
-            PyStringData::Ucs1(ascii) if ascii.is_ascii() => {
-                unicode::write_ascii(&mut self.out, ascii);
-            }
-            PyStringData::Ucs1(points) => unicode::write(&mut self.out, points),
-            PyStringData::Ucs2(points) => unicode::write(&mut self.out, points),
-            PyStringData::Ucs4(points) => unicode::write(&mut self.out, points),
+            PyStringData::Ucs1(points) => transcode::encode_narrow(points, &mut self.out),
+            PyStringData::Ucs2(points) => transcode::encode(points, &mut self.out),
+            PyStringData::Ucs4(points) => transcode::encode(points, &mut self.out),
         }
         Ok(())
     }

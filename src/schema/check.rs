@@ -2,81 +2,12 @@
 //! wire order, nothing unset written. [`Checker::settle`] brings any other record into that form.
 
 use super::fault::{Fault, Problem};
+use super::found::{Checked, Id, PartEntry, Span};
 use super::table::{MAX_FIELDS, with_parts};
 use super::{Field, Kind, Rule, Shape, arrange, base64};
 use crate::error::Result;
 use crate::json::scan::{Scanner, Stop, literal};
 use crate::json::{dedupe, string, unicode, walk};
-
-/// A range of bytes, counted from the start of the record that holds it.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    /// Offsets past 4 GiB wrap, and [`Checker::check`] then refuses the record.
-    #[inline(always)]
-    fn between(base: usize, start: usize, end: usize) -> Self {
-        Self {
-            start: (start - base) as u32,
-            end: (end - base) as u32,
-        }
-    }
-
-    #[inline(always)]
-    pub fn of(self, record: &[u8]) -> &[u8] {
-        &record[self.start as usize..self.end as usize]
-    }
-}
-
-/// Where a part lies in its message, and what the rules across records need of it.
-#[derive(Clone, Copy, Debug)]
-pub struct PartEntry {
-    pub span: Span,
-    /// The id with its quotes, within the part.
-    pub id: Span,
-    /// Likewise the call id, if this kind has one.
-    pub call_id: Span,
-    pub kind: Kind,
-    /// The `isError` of a result.
-    pub is_error: bool,
-}
-
-/// What checking a record found.
-#[derive(Clone, Copy, Debug)]
-pub struct Checked {
-    pub kind: Kind,
-    pub start: usize,
-    pub end: usize,
-    pub id: Span,
-    call_id: Span,
-    /// Places in [`Rule::choices`].
-    pub role: u8,
-    pub status: u8,
-    has_uri: bool,
-    has_data: bool,
-    is_error: bool,
-}
-
-impl Checked {
-    #[inline(always)]
-    fn begin(kind: Kind, start: usize) -> Self {
-        Self {
-            kind,
-            start,
-            end: start,
-            id: Span::default(),
-            call_id: Span::default(),
-            role: 0,
-            status: 0,
-            has_uri: false,
-            has_data: false,
-            is_error: false,
-        }
-    }
-}
 
 /// What becomes of a repeated key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -214,7 +145,8 @@ impl Checker {
         Some(found)
     }
 
-    #[inline(always)]
+    /// Not inlined, so that all around it can be: this is where the checks would recurse.
+    #[inline(never)]
     fn parts(&mut self, text: &[u8], start: usize, message: usize) -> Option<usize> {
         let mut at = start + 1;
         if text.get(at) == Some(&b']') {
@@ -387,16 +319,20 @@ impl Checker {
             Rule::Version => literal(text, at, b"1"),
             Rule::Id => any_string(text, at)
                 .filter(|&end| !is_blank(&text[at + 1..end - 1]))
-                .inspect(|&end| found.id = Span::between(found.start, at, end)),
+                .inspect(
+                    #[inline(always)]
+                    |&end| found.id = Id::between(text, found.start, at, end),
+                ),
             Rule::Str | Rule::Tag => any_string(text, at),
             Rule::NonEmptyStr => any_string(text, at).filter(|&end| end > at + 2),
             Rule::OptionalStr => {
                 found.has_uri |= field.key == "uri";
                 any_string(text, at)
             }
-            Rule::CallId => any_string(text, at)
-                .filter(|&end| end > at + 2)
-                .inspect(|&end| found.call_id = Span::between(found.start, at, end)),
+            Rule::CallId => any_string(text, at).filter(|&end| end > at + 2).inspect(
+                #[inline(always)]
+                |&end| found.call_id = Id::between(text, found.start, at, end),
+            ),
             Rule::Bool => {
                 found.is_error = opens(b't');
                 literal(text, at, b"false").or_else(|| literal(text, at, b"true"))

@@ -4,10 +4,12 @@ mod arrange;
 pub mod base64;
 mod check;
 mod fault;
+mod found;
 pub mod table;
 
-pub use check::{Checked, Checker, PartEntry, Repeats, Span};
+pub use check::{Checker, Repeats};
 pub use fault::check_version;
+pub use found::{Checked, Id, PartEntry, Span};
 pub use table::{Field, Kind, Rule, Shape};
 
 pub const VERSION: u8 = 1;
