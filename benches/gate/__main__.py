@@ -33,6 +33,8 @@ def check(path: Path) -> bool:
         print(f"{verdicts['SLOWER']} got slower. Fix that, or accept it with --update and say why in the commit.")
     if verdicts["FASTER"]:
         print(f"{verdicts['FASTER']} got faster. Lock the gain in with --update.")
+    if verdicts["ok"] < len(rows):
+        print("If the code has not changed, check that Rust is the version that .github/workflows/ci.yml pins.")
     return verdicts["ok"] == len(rows)
 
 

@@ -45,7 +45,7 @@ class Report:
 
     def unable(self, operation: str, workload: str, library: str, reason: str) -> None:
         self._cell(operation, workload)[library] = None
-        if (note := f"On {workload}, {library} {reason}, and is not timed where it does.") not in self.notes:
+        if (note := f"Not timed where it is unable: on {workload}, {library} {reason}.") not in self.notes:
             self.notes.append(note)
 
     def _cell(self, operation: str, workload: str) -> dict[str, float | None]:

@@ -7,7 +7,7 @@ from . import Report
 from .tables import times_faster
 
 LABELS, COLUMN, TOP, ROW, MARGIN = 215, 112, 98, 28, 20
-# From a column's left edge to its 1x line, and the longest bar on either side of that.
+# The room for a bar to the left and to the right of a column's 1x line. A longer loss is cut off.
 AXIS, REACH = 48, 58
 INK, FAINT, WON, LOST = "#1f2328", "#59636e", "#0969da", "#bc4c00"
 
@@ -19,7 +19,7 @@ def _text(x: float, y: float, content: str, fill: str = INK, anchor: str = "star
 def _bar(axis: int, y: int, ratio: float | None, pixels_per_log: float) -> list[str]:
     if ratio is None:
         return [_text(axis - 5, y + 18, times_faster(ratio), FAINT, "end")]
-    length = max(abs(math.log(ratio)) * pixels_per_log, 1)
+    length = max(math.log(ratio) * pixels_per_log, min(-math.log(ratio) * pixels_per_log, AXIS), 1)
     # The figure goes on the side that the bar leaves free.
     x, colour, text_x, anchor = (axis, WON, axis - 5, "end") if ratio >= 1 else (axis - length, LOST, axis + 5, "start")
     return [
@@ -31,7 +31,7 @@ def _bar(axis: int, y: int, ratio: float | None, pixels_per_log: float) -> list[
 def svg(report: Report) -> str:
     rows = report.ratios()
     logs = [math.log(ratio) for row in rows.values() for ratio in row.values() if ratio]
-    pixels_per_log = min(REACH / max([1, *logs]), AXIS / -min([-1, *logs]))
+    pixels_per_log = REACH / max([1, *logs])
     width = LABELS + COLUMN * max(len(report.sizes), 5) + MARGIN
     bottom = TOP + ROW * len(rows)
     height = bottom + MARGIN

@@ -28,6 +28,8 @@ def figure(value: float) -> str:
 def times_faster(ratio: float | None) -> str:
     if ratio is None:
         return "n/a"
+    if ratio < 0.01:
+        return "<0.01x"
     # Rounding must not turn a loss into a tie.
     return f"{ratio:,.{0 if ratio >= 100 else 1}f}x" if ratio >= 2 else f"{math.floor(ratio * 100) / 100:.2f}x"
 
