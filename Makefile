@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test lint format
+.PHONY: build demo test lint format bench bench-check fuzz
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -21,11 +21,14 @@ demo: build
 
 test: build
 	cargo test --locked
+	cargo test --locked --manifest-path fuzz/Cargo.toml --lib
 	$(BIN)/pytest
 
 lint: build
 	cargo fmt --check
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --all-targets --all-features -- --deny warnings
+	cargo clippy --locked --all-targets --manifest-path fuzz/Cargo.toml -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -33,5 +36,26 @@ lint: build
 
 format: $(VENV)/.ready
 	cargo fmt
+	cargo fmt --manifest-path fuzz/Cargo.toml
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
+
+$(VENV)/.bench-ready: $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --group bench
+	touch $@
+
+bench: build $(VENV)/.bench-ready
+	$(BIN)/pytest benches $(ARGS)
+
+bench-check: build $(VENV)/.bench-ready
+	$(BIN)/python -m benches.gate $(ARGS)
+
+# RUSTC_BOOTSTRAP lets a stable compiler use the sanitizer.
+FUZZ_SECONDS ?= 300
+fuzz:
+	cargo fuzz --version || cargo install cargo-fuzz --locked
+	for target in scanner loader; do \
+		mkdir -p fuzz/corpus/$$target && \
+		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target fuzz/corpus/$$target fuzz/seeds -- \
+			-max_total_time=$(FUZZ_SECONDS) -max_len=2048 || exit; \
+	done

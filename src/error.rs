@@ -1,5 +1,6 @@
 //! The one error type: a stable code, a place, and words for a person.
 
+use std::collections::TryReserveError;
 use std::fmt;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -44,6 +45,7 @@ codes! {
     Cycle "cycle",
     ReservedName "reserved_name",
     RawMismatch "raw_mismatch",
+    OutOfMemory "out_of_memory",
 }
 
 /// A place in a text, counted from 1. Columns count characters.
@@ -98,6 +100,15 @@ impl Error {
         Self::new(Code::TooLarge, reason)
     }
 
+    /// No verdict on the data: in Python this is a `MemoryError`.
+    #[cold]
+    pub fn out_of_memory() -> Self {
+        Self::new(
+            Code::OutOfMemory,
+            "there is not enough memory for this snapshot",
+        )
+    }
+
     /// Prefixes the path with `steps`, such as `.messages[3]`.
     #[cold]
     pub fn within(mut self, steps: &str) -> Self {
@@ -133,3 +144,10 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// For the buffers that grow with the input, where a failed allocation must not abort.
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        Self::out_of_memory()
+    }
+}

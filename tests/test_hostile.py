@@ -76,6 +76,8 @@ ATTACKS = {
         'decode(HEAD | {"messages": [MESSAGE | {"parts": [dict(id="p", type="x", v=grown(12, 2))] * MILLION}]})',
         "duplicate_id",
     ),
+    "spaces without end": ("""loads(b'{"messages":[{ }'.ljust(600 * MILLION))""", "truncated"),
+    "shared message": ('decode(HEAD | {"messages": [MESSAGE | {"x": grown(12, 2)}] * MILLION})', "duplicate_id"),
     "bytes over max_bytes": ("loads(bytes(600 * MILLION), max_bytes=MILLION)", "too_large"),
     "a view too large to copy": ("loads(memoryview(bytes(600 * MILLION)), max_bytes=MILLION)", "too_large"),
     "endless file": ('load("/dev/zero", max_bytes=MILLION)', "too_large"),
@@ -111,7 +113,7 @@ def test_a_file_over_the_default_max_bytes_is_refused_unread(tmp_path):
     [
         'holding(["x" * MILLION] * 9_000)',
         "holding(chr(0) * 200 * MILLION)",
-        """loads(b'{"messages":[{ }'.ljust(600 * MILLION))""",
+        """loads(b'{"messages":[{ "x":"'.ljust(600 * MILLION))""",
     ],
     ids=["shared string", "string that grows sixfold", "text to respell"],
 )

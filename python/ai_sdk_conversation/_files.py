@@ -61,7 +61,7 @@ def _require_binary_file(file: object, method: str) -> None:
 
 def _read(file: IO[bytes], first: int, max_bytes: int) -> bytes:
     """Read to the end, or to just past `max_bytes`. If `first` bytes cover it, nothing is copied."""
-    head = file.read(min(first, max_bytes + 1))
+    head = file.read(min(first, max(max_bytes, 0) + 1))
     buffer = io.BytesIO(head)
     buffer.seek(0, io.SEEK_END)
     while buffer.tell() <= max_bytes and (chunk := file.read(min(_CHUNK, max_bytes + 1 - buffer.tell()))):

@@ -26,6 +26,11 @@ class FrozenDict(dict[str, "Any"]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         """Takes what `dict` takes."""
 
+    @classmethod
+    def fromkeys(cls, keys: Iterable[str], value: Any = None, /) -> Self:  # type: ignore[override]
+        """Return a FrozenDict with `value` for each key."""
+        return cls(dict.fromkeys(keys, value))
+
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
 

@@ -9,6 +9,9 @@ use super::{MAX_NESTING, number, scan};
 /// The end of what was read.
 pub type Step = Result<usize, Broken>;
 
+/// Spare bytes for one step. Asking first turns a lack of memory into an error instead of an abort.
+const ROOM: usize = 128;
+
 #[inline]
 pub fn skip_space(text: &[u8], mut at: usize) -> usize {
     while let Some(b' ' | b'\t' | b'\n' | b'\r') = text.get(at) {
@@ -23,6 +26,7 @@ pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> S
     let mut objects = [0u64; MAX_NESTING / 64];
     let mut depth = nesting;
     loop {
+        out.try_reserve(ROOM)?;
         at = skip_space(text, at);
         match text.get(at) {
             Some(b'"') => at = string(text, at, out)?,
@@ -42,6 +46,7 @@ pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> S
             }
             _ => {
                 let end = scalar(text, at)?;
+                out.try_reserve(end - at + ROOM)?;
                 out.extend_from_slice(&text[at..end]);
                 at = end;
             }
@@ -147,6 +152,7 @@ impl Scan for AnyString<'_> {
         let mut at = start + 1;
         let mut high = 0;
         loop {
+            out.try_reserve(ROOM)?;
             let (block, marks) = with_window(
                 text,
                 at,
@@ -200,8 +206,12 @@ fn unit_escapes(kernel: impl Kernel, text: &[u8], at: usize, out: &mut Vec<u8>) 
         return Ok(at + 6 * count);
     }
     out.truncate(start);
+    // Only so many, because the caller makes the room.
     let mut at = escape(text, at, out)?;
-    while text[at..].starts_with(b"\\u") {
+    for _ in 1..points.len() {
+        if !text[at..].starts_with(b"\\u") {
+            break;
+        }
         at = escape(text, at, out)?;
     }
     Ok(at)

@@ -3,6 +3,7 @@
 use super::MAX_NESTING;
 use super::describe::quote_char;
 use crate::error::{Code, Error, Position};
+use std::collections::TryReserveError;
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -23,14 +24,25 @@ pub enum Expected {
 pub enum Broken {
     At(usize, Expected),
     TooDeep,
+    OutOfMemory,
+}
+
+impl From<TryReserveError> for Broken {
+    fn from(_: TryReserveError) -> Self {
+        Self::OutOfMemory
+    }
 }
 
 impl Broken {
     #[cold]
     pub fn explain(self, text: &[u8]) -> Error {
-        let Self::At(at, expected) = self else {
-            let reason = format!("the text is nested more than {MAX_NESTING} levels deep");
-            return Error::new(Code::TooDeep, reason);
+        let (at, expected) = match self {
+            Self::At(at, expected) => (at, expected),
+            Self::OutOfMemory => return Error::out_of_memory(),
+            Self::TooDeep => {
+                let reason = format!("the text is nested more than {MAX_NESTING} levels deep");
+                return Error::new(Code::TooDeep, reason);
+            }
         };
         if let Some(reason) = foreign_format(text) {
             return Error::syntax(Code::InvalidEncoding, reason, position(text, 0));
@@ -93,6 +105,7 @@ fn diagnose(text: &[u8], at: usize, expected: Expected) -> (Code, String) {
         (Expected::StringEnd, _) => ": a control character in a string must be escaped",
         (_, '}' | ']') if before.ends_with(b",") => ": JSON allows no trailing comma",
         (_, '\'' | '“' | '”') => ": JSON strings take straight double quotes",
+        (_, '`') => ": remove the Markdown fence around the JSON",
         (_, '/' | '#') => ": JSON has no comments",
         _ if rest.starts_with(b"NaN") || rest.starts_with(b"Infinity") => {
             ": JSON has no NaN or Infinity"

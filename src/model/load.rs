@@ -10,13 +10,14 @@ use crate::json::describe;
 use crate::json::respell::{self, Step, separator, skip_space};
 use crate::json::syntax::{BYTE_ORDER_MARK, Broken, Expected};
 use crate::schema::Repeats;
+use std::collections::TryReserveError;
 use std::ops::Range;
 use std::sync::Arc;
 
 /// Loads a conversation that owns a copy of what it needs of `text`.
 pub fn load(text: &[u8]) -> Result<Conversation> {
     let (head, list) = read(text)?;
-    finish(head, list.copied(text))
+    finish(head, list.copied(text)?)
 }
 
 /// Loads a conversation that keeps `input` instead of a copy, if that is mostly canonical messages.
@@ -25,7 +26,7 @@ pub fn load_shared(input: Bytes) -> Result<Conversation> {
     if list.rewritten.is_none() && list.canonical.len() >= input.len() / 2 {
         return finish(head, list.builder.finish(input));
     }
-    finish(head, list.copied(&input))
+    finish(head, list.copied(&input)?)
 }
 
 fn finish(head: Head, messages: Vec<Message>) -> Result<Conversation> {
@@ -34,7 +35,7 @@ fn finish(head: Head, messages: Vec<Message>) -> Result<Conversation> {
 }
 
 fn read(text: &[u8]) -> Result<(Head, MessageList)> {
-    let mut head = Vec::with_capacity(128);
+    let mut head = Vec::with_capacity(256);
     let mut list = MessageList::default();
     read_root(text, &mut head, &mut list).map_err(|broken| broken.explain(text))?;
     if head[0] != b'{' {
@@ -129,6 +130,7 @@ impl MessageList {
             match &mut self.rewritten {
                 None => self.canonical.end = end,
                 Some(out) => {
+                    out.try_reserve(end - at + 1)?;
                     out.push(b',');
                     self.builder.move_last(out.len());
                     out.extend_from_slice(&text[at..end]);
@@ -140,10 +142,16 @@ impl MessageList {
     }
 
     fn rewrite_message(&mut self, text: &[u8], at: usize) -> Step {
-        let mut out = self.rewritten.take().unwrap_or_else(|| {
-            // Rewriting hardly ever lengthens text. Pages that stay untouched cost nothing.
-            self.copy_canonical(text, text.len() - self.canonical.start + 64)
-        });
+        let mut out = match self.rewritten.take() {
+            Some(out) => out,
+            None => {
+                // Rewriting hardly ever lengthens text, and pages that stay untouched cost nothing.
+                // If that much is not to be had, the buffer grows as far as it must.
+                let mut out = Vec::new();
+                _ = out.try_reserve_exact(text.len() - self.canonical.start + 256);
+                self.copy_canonical(text, out)?
+            }
+        };
         out.push(b',');
         let start = out.len();
         let end = respell::value(text, at, Self::NESTING, &mut out)?;
@@ -154,16 +162,22 @@ impl MessageList {
         Ok(end)
     }
 
-    fn copy_canonical(&mut self, text: &[u8], capacity: usize) -> Vec<u8> {
-        let mut out = Vec::with_capacity(capacity);
+    fn copy_canonical(
+        &mut self,
+        text: &[u8],
+        mut out: Vec<u8>,
+    ) -> std::result::Result<Vec<u8>, TryReserveError> {
+        out.try_reserve_exact(self.canonical.len() + 1)?;
         out.extend_from_slice(&text[self.canonical.clone()]);
         self.builder.move_all_back(self.canonical.start);
-        out
+        Ok(out)
     }
 
-    fn copied(mut self, text: &[u8]) -> Vec<Message> {
-        let bytes = self.rewritten.take();
-        let bytes = bytes.unwrap_or_else(|| self.copy_canonical(text, self.canonical.len()));
-        self.builder.finish(Bytes::Owned(bytes))
+    fn copied(mut self, text: &[u8]) -> Result<Vec<Message>> {
+        let bytes = match self.rewritten.take() {
+            Some(bytes) => bytes,
+            None => self.copy_canonical(text, Vec::new())?,
+        };
+        Ok(self.builder.finish(Bytes::Owned(bytes)))
     }
 }

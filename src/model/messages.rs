@@ -226,7 +226,7 @@ impl Place {
         Self { message, ..self }
     }
 
-    fn steps(self) -> String {
+    pub fn steps(self) -> String {
         format!(".messages[{}]{}", self.message, self.part_step())
     }
 

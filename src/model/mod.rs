@@ -8,6 +8,7 @@ mod messages;
 mod record;
 
 pub use conversation::{Conversation, Head};
+pub use ids::Place;
 pub use load::{load, load_shared};
 pub use message::{Message, MessageBuilder};
 pub use messages::Messages;

@@ -2,20 +2,19 @@
 
 use super::build::{Builder, Containers};
 use super::classes::Conversation;
+use super::decode::decode;
 use super::record::Value;
-use super::writer::{Items, Writer, Written, each_element, is_array, wrong_type};
 use super::{detach_if_large, objects, runtime};
-use crate::error::{Code, Error};
+use crate::error::Error;
 use crate::json::syntax::{Broken, Expected};
 use crate::json::{indent, respell, unicode};
-use crate::model::{self, Bytes, Head, Message, MessageBuilder, Messages};
-use crate::schema::{Repeats, Shape, check_version};
+use crate::model::{self, Bytes, Message};
+use crate::schema::Shape;
 use pyo3::exceptions::{PyTypeError, PyUnicodeEncodeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyList, PyMemoryView, PyString};
-use std::sync::Arc;
 
 /// Read a conversation from JSON text: bytes, bytearray, memoryview or str.
 ///
@@ -23,8 +22,9 @@ use std::sync::Arc;
 /// snapshot, or is longer than `max_bytes` in UTF-8.
 #[pyfunction]
 #[pyo3(signature = (data, *, max_bytes = 1073741824))]
-fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: usize) -> PyResult<Bound<'py, PyAny>> {
+fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, PyAny>> {
     let py = data.py();
+    let max_bytes = limit(max_bytes)?;
     let refuse_over = |size: usize| match size > max_bytes {
         true => Err(Error::too_large(max_bytes)),
         false => Ok(()),
@@ -52,8 +52,30 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: usize) -> PyResult<Bound<'py,
         return Err(PyTypeError::new_err(message));
     };
     refuse_over(input.len())?;
-    let conversation = detach_if_large(py, input.len(), || model::load_shared(input))?;
-    Value::Conversation(conversation).view(py)
+    let has_surrogates = matches!(input, Bytes::Owned(_));
+    match detach_if_large(py, input.len(), || model::load_shared(input)) {
+        Ok(conversation) => Value::Conversation(conversation).view(py),
+        // Their escapes have moved the columns. With one character for each, the fault is the same.
+        Err(error) if has_surrogates && error.position.is_some() => {
+            let plain = encoded(data, "replace")?;
+            Err(model::load(plain.as_bytes()).err().unwrap_or(error).into())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub fn limit(max_bytes: i128) -> PyResult<usize> {
+    if max_bytes < 0 {
+        return Err(PyValueError::new_err("max_bytes may not be negative"));
+    }
+    Ok(max_bytes.try_into().unwrap_or(usize::MAX))
+}
+
+fn encoded<'py>(text: &Bound<'py, PyAny>, errors: &str) -> PyResult<Bound<'py, PyBytes>> {
+    let class = text.py().get_type::<PyString>();
+    Ok(class
+        .call_method1("encode", (text, "utf-8", errors))?
+        .cast_into()?)
 }
 
 fn shared(bytes: Bound<'_, PyBytes>) -> Bytes {
@@ -88,10 +110,8 @@ fn utf8(text: &Bound<'_, PyString>) -> PyResult<Bytes> {
     let py = text.py();
     match text.encode_utf8() {
         Err(error) if error.is_instance_of::<PyUnicodeEncodeError>(py) => {
-            let class = py.get_type::<PyString>();
-            let encoded = class.call_method1("encode", (text, "utf-8", "surrogatepass"))?;
-            let escaped = unicode::escape_surrogates(encoded.cast::<PyBytes>()?.as_bytes());
-            Ok(Bytes::Owned(escaped))
+            let raw = encoded(text, "surrogatepass")?;
+            Ok(Bytes::Owned(unicode::escape_surrogates(raw.as_bytes())))
         }
         encoded => encoded.map(shared),
     }
@@ -150,68 +170,6 @@ impl ConversationCodec {
     }
 }
 
-fn decode(root: &Bound<'_, PyAny>) -> Written<model::Conversation> {
-    decode_version(root)?;
-    let mut head = Writer::new();
-    let mut list = None;
-    head.record(root, b"messages", |head, value| {
-        let is_list = is_array(value);
-        if is_list {
-            list = Some(value.clone());
-            head.append(b"[]")?;
-        }
-        Ok(is_list)
-    })?;
-    let head = Head::new(head.out, Repeats::Refuse)?;
-    let (mut writer, mut messages) = (Writer::new(), MessageBuilder::default());
-    if let Some(list) = list {
-        each_element(&list, |index, message| {
-            writer.out.push(b',');
-            let start = writer.out.len();
-            let written = writer.record(message, b"parts", decode_parts);
-            written.map_err(|failure| failure.within(&format!(".messages[{index}]")))?;
-            Ok(messages.add(&mut writer.out, start, Repeats::Refuse)?)
-        })?;
-    }
-    let messages = Arc::new(Messages::new(messages.finish(Bytes::Owned(writer.out)))?);
-    Ok(model::Conversation { head, messages })
-}
-
-/// A wrong version outranks any other fault, so it is looked at before anything is written.
-fn decode_version(root: &Bound<'_, PyAny>) -> Written {
-    let Some(mut items) = Items::of(root)? else {
-        return Err(wrong_type(Code::WrongType, "a mapping", root));
-    };
-    while let Some((key, value)) = items.next()? {
-        if key
-            .cast::<PyString>()
-            .is_ok_and(|key| key == "schemaVersion")
-        {
-            let Ok(version) = Writer::json(&value) else {
-                let failure = wrong_type(Code::UnsupportedVersion, "the integer 1", &value);
-                return Err(failure.within(".schemaVersion"));
-            };
-            return Ok(check_version(
-                &[b"{\"schemaVersion\":", &*version, b"}"].concat(),
-            )?);
-        }
-    }
-    Ok(check_version(b"{}")?)
-}
-
-fn decode_parts(writer: &mut Writer, parts: &Bound<'_, PyAny>) -> Written<bool> {
-    let open = writer.out.len();
-    let is_list = each_element(parts, |index, part| {
-        writer.out.push(b',');
-        let written = writer.record(part, b"", |_, _| Ok(false));
-        written.map_err(|failure| failure.within(&format!(".parts[{index}]")))
-    })?;
-    if is_list {
-        writer.close(open, b'[');
-    }
-    Ok(is_list)
-}
-
 /// Pickles hold these names and wire JSON, so they open in every later release.
 pub fn shape_name(shape: Shape) -> &'static str {
     match shape {
@@ -242,7 +200,7 @@ fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, P
         Shape::Data,
     ];
     match shapes.into_iter().find(|&known| shape_name(known) == shape) {
-        Some(Shape::Conversation) => loads(&json, usize::MAX),
+        Some(Shape::Conversation) => loads(&json, i128::MAX),
         Some(Shape::Message) => Value::Message(Message::new(respelled()?)?).view(py),
         Some(shape) => Value::Other(model::Record::new(shape, respelled()?)?).view(py),
         None => Err(PyValueError::new_err(
@@ -254,8 +212,8 @@ fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, P
 /// The exception for input over `max_bytes`.
 #[pyfunction]
 #[pyo3(name = "_too_large")]
-fn too_large(py: Python<'_>, max_bytes: usize) -> PyResult<Bound<'_, PyAny>> {
-    runtime::exception(py, &Error::too_large(max_bytes))
+fn too_large(py: Python<'_>, max_bytes: i128) -> PyResult<Bound<'_, PyAny>> {
+    runtime::exception(py, &Error::too_large(limit(max_bytes)?))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

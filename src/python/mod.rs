@@ -4,6 +4,7 @@ mod build;
 mod classes;
 mod codec;
 mod construct;
+mod decode;
 mod objects;
 mod parts;
 mod record;

@@ -29,10 +29,30 @@ fn new_bytes(
         let buffer = std::slice::from_raw_parts_mut(start, length);
         (bytes.cast_into_unchecked(), buffer)
     };
+    prefer_huge_pages(buffer);
     if detach_if_large(py, length, || fill(buffer)) != length {
         return Err(PySystemError::new_err("a buffer was not filled"));
     }
     Ok(bytes)
+}
+
+/// Filling fresh memory costs a page fault for each 4 KiB, which outweighs the copy many times over.
+fn prefer_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = buffer.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+    let length = buffer.len().saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if length >= 2 * HUGE_PAGE {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the range is whole pages inside `buffer`, and this advice changes no contents.
+        // A kernel that refuses it just uses small pages.
+        unsafe {
+            libc::madvise(
+                buffer[skipped..].as_mut_ptr().cast(),
+                length,
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
 }
 
 pub fn joined_bytes<'py>(py: Python<'py>, pieces: &[&[u8]]) -> PyResult<Bound<'py, PyBytes>> {

@@ -32,6 +32,9 @@ fn record(py: Python<'_>, of: RecordRef<'_>, children: usize) -> PyResult<String
         let Some(at) = of.find(field) else { continue };
         let value = match field.rule {
             Rule::Version | Rule::Tag => continue,
+            Rule::Messages | Rule::Parts if children == 1 => {
+                format!("<1 {}>", field.name.trim_end_matches('s'))
+            }
             Rule::Messages | Rule::Parts => format!("<{children} {}>", field.name),
             Rule::Base64 => size(of),
             Rule::InlineData => size(of.data(at)),
@@ -39,14 +42,21 @@ fn record(py: Python<'_>, of: RecordRef<'_>, children: usize) -> PyResult<String
             _ => brief(py, walk::value(of.json, at))?,
         };
         shown.push(format!("{}={value}", field.name));
+        if field.rule == Rule::InlineData {
+            shown.extend(extensions(py, "data_extra", of.data(at))?);
+        }
     }
     if of.kind == Kind::UnknownPart {
         shown.push(format!("raw={}", brief(py, of.json)?));
-    } else if !of.extensions().is_empty() {
-        let extra = [b"{", of.extensions(), b"}"].concat();
-        shown.push(format!("extra={}", brief(py, &extra)?));
     }
+    shown.extend(extensions(py, "extra", of)?);
     Ok(format!("{:?}({})", of.kind, shown.join(", ")))
+}
+
+fn extensions(py: Python<'_>, name: &str, of: RecordRef<'_>) -> PyResult<Option<String>> {
+    let object = [b"{", of.extensions(), b"}"].concat();
+    let shown = || Ok(format!("{name}={}", brief(py, &object)?));
+    (object != b"{}").then(shown).transpose()
 }
 
 fn brief(py: Python<'_>, json: &[u8]) -> PyResult<String> {

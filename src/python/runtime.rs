@@ -2,6 +2,7 @@
 
 use crate::error::{Code, Error};
 use crate::schema::Rule;
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
@@ -41,6 +42,7 @@ pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyA
             "ConversationSyntaxException",
             (message, code, path, at.line, at.column),
         ),
+        (_, Code::OutOfMemory) => py.get_type::<PyMemoryError>().call1((&error.reason,)),
         (_, Code::UnsupportedVersion) => {
             classes.call_method1("ConversationSchemaException", (message, code, path))
         }

@@ -8,7 +8,7 @@ use super::runtime;
 use crate::error::{Code, Error};
 use crate::json::scan::Stop;
 use crate::json::{MAX_TREE_DEPTH, MAX_TREE_NODES, describe, number, transcode};
-use pyo3::exceptions::PyMemoryError;
+
 use pyo3::prelude::*;
 use pyo3::types::string::PyStringData;
 use pyo3::types::{
@@ -223,7 +223,7 @@ impl Writer {
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Written {
         let reserved = self.out.try_reserve(bytes + 64);
-        reserved.map_err(|_| PyMemoryError::new_err(()).into())
+        Ok(reserved.map_err(Error::from)?)
     }
 
     /// Appends text that is already JSON.
@@ -310,7 +310,7 @@ impl Writer {
     #[inline(always)]
     pub fn string(&mut self, string: &Bound<'_, PyString>) -> Written {
         let data = str_data(string)?;
-        self.reserve(2 * data.as_bytes().len())?;
+        self.reserve(longest_spelling(data))?;
         match data {
             PyStringData::Ucs1(points) => transcode::encode_narrow(points, &mut self.out),
             PyStringData::Ucs2(points) => transcode::encode(points, &mut self.out),
@@ -344,6 +344,28 @@ impl Writer {
         }
         number::write_float(&mut self.out, float);
         Ok(())
+    }
+}
+
+/// A byte can take six to spell. For a long string that guess is too wasteful, so they are counted.
+#[inline(always)]
+fn longest_spelling(data: PyStringData<'_>) -> usize {
+    fn counted<P: Copy + Into<u32>>(points: &[P]) -> usize {
+        let length = |&point: &P| match point.into() {
+            ..0x20 | 0xd800..0xe000 => 6,
+            0x22 | 0x5c => 2,
+            0x20..0x80 => 1,
+            0x80..0x800 => 2,
+            0x800..0x10000 => 3,
+            _ => 4,
+        };
+        points.iter().map(length).sum()
+    }
+    match data {
+        _ if data.as_bytes().len() < 1 << 20 => 6 * data.as_bytes().len(),
+        PyStringData::Ucs1(points) => counted(points),
+        PyStringData::Ucs2(points) => counted(points),
+        PyStringData::Ucs4(points) => counted(points),
     }
 }
 

@@ -96,8 +96,11 @@ impl Checker {
         if let Some(found) = self.check(shape, text, start) {
             return Ok(found);
         }
-        let record = text.split_off(start);
-        arrange::record(shape, &record, 0, text);
+        let mut arranged = Vec::new();
+        arranged.try_reserve(text.len() - start + 1)?;
+        arrange::record(shape, text, start, &mut arranged);
+        text.truncate(start);
+        text.extend(arranged);
         if let Some(found) = self.check(shape, text, start) {
             return Ok(found);
         }

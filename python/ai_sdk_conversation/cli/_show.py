@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Iterator
 from typing import assert_never
 
@@ -25,7 +24,7 @@ from .. import (
     UnknownPart,
     load,
 )
-from ._terminal import BAD_DATA, OK, Commands, complain, harmless
+from ._terminal import BAD_DATA, OK, Commands, complain, harmless, standard_input
 
 _BRIEF = 400
 """Characters shown of a tree or a URI, either of which can hold a whole file."""
@@ -39,7 +38,7 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     try:
-        conversation = load(sys.stdin.buffer if arguments.file == "-" else arguments.file)
+        conversation = load(standard_input() if arguments.file == "-" else arguments.file)
     except ConversationException as error:
         complain(f"{arguments.file}: {error}")
         return BAD_DATA
@@ -51,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 def transcript(conversation: Conversation) -> Iterator[str]:
     count = len(conversation.messages)
     title = conversation.metadata.get("title")
-    name = f"{conversation.id}: {title}" if isinstance(title, str) else conversation.id
+    name = f"{conversation.id}: {title}" if title and isinstance(title, str) else conversation.id
     yield f"Conversation {name} ({count} message{'' if count == 1 else 's'})"
     for message in conversation.messages:
         yield ""

@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -28,3 +28,9 @@ def complain(message: str) -> None:
 def describe_os_error(error: OSError) -> str:
     reason = error.strerror or str(error)
     return reason if error.filename is None else f"{error.filename}: {reason}"
+
+
+def standard_input() -> BinaryIO:
+    if sys.stdin is None:
+        raise OSError("standard input is closed")
+    return sys.stdin.buffer

@@ -1,10 +1,9 @@
 """`aiconv validate`."""
 
 import argparse
-import sys
 
 from .. import ConversationException, load
-from ._terminal import BAD_DATA, CANNOT_RUN, OK, Commands, complain, describe_os_error, harmless
+from ._terminal import BAD_DATA, CANNOT_RUN, OK, Commands, complain, describe_os_error, harmless, standard_input
 
 
 def register(commands: Commands) -> None:
@@ -17,7 +16,7 @@ def run(arguments: argparse.Namespace) -> int:
     status = OK
     for name in arguments.files:
         try:
-            load(sys.stdin.buffer if name == "-" else name)
+            load(standard_input() if name == "-" else name)
         except ConversationException as error:
             print(harmless(f"{name}: {error} [{error.code}]"))
             status = max(status, BAD_DATA)
