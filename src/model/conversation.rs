@@ -46,7 +46,8 @@ impl Conversation {
 
     /// Its canonical JSON, in pieces to be joined as they are.
     pub fn pieces(&self) -> Vec<&[u8]> {
-        let mut pieces = vec![&self.head.0[..self.head.0.len() - END.len()]];
+        let mut pieces = Vec::with_capacity(8);
+        pieces.push(&self.head.0[..self.head.0.len() - END.len()]);
         for (index, piece) in self.messages.pieces().enumerate() {
             pieces.extend((index > 0).then_some(&b","[..]));
             pieces.push(piece);

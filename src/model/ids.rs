@@ -134,6 +134,8 @@ pub struct Clash {
 
 pub struct Segment {
     pub messages: Vec<Message>,
+    /// Whether each message adjoins the next, as after a load. Saving is then one copy.
+    pub is_joined: bool,
     tables: [HashTable<Slot>; 2],
 }
 
@@ -178,7 +180,7 @@ impl Segment {
                 },
             )?;
         }
-        Ok((Self { messages, tables }, unresolved))
+        Ok((Self::of(messages, tables), unresolved))
     }
 
     /// Joins the first so many messages of each segment, whose ids are known to differ.
@@ -201,7 +203,16 @@ impl Segment {
             }
             messages.extend_from_slice(&segment.messages[..length]);
         }
-        Self { messages, tables }
+        Self::of(messages, tables)
+    }
+
+    fn of(messages: Vec<Message>, tables: [HashTable<Slot>; 2]) -> Self {
+        let is_joined = messages.is_sorted_by(Message::adjoins);
+        Self {
+            messages,
+            is_joined,
+            tables,
+        }
     }
 
     pub fn find(&self, key: Key<'_>) -> Option<Place> {

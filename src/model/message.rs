@@ -1,7 +1,7 @@
 //! A message: a range of a shared block, and the places of its parts.
 
 use super::messages::refuse_own_clash;
-use super::record::{Block, Bytes, Record, RecordRef, trimmed};
+use super::record::{Block, Bytes, Parts, Record, RecordRef, trimmed};
 use crate::error::Result;
 use crate::schema::{Checked, Checker, Id, Kind, PartEntry, Repeats, Shape};
 use std::num::NonZeroU32;
@@ -38,7 +38,7 @@ impl Message {
         let entry = Entry::new(&found, 0, checker.parts.len());
         let block = Block {
             bytes: Bytes::Owned(trimmed(json)),
-            parts: checker.parts,
+            parts: checker.parts[..].into(),
         };
         let message = Self {
             block: Arc::new(block),
@@ -134,7 +134,7 @@ impl Message {
         bytes.extend_from_slice(&[0; READ_AHEAD]);
         let block = Block {
             bytes: Bytes::Owned(bytes),
-            parts: self.part_entries().to_vec(),
+            parts: self.part_entries().into(),
         };
         Self {
             block: Arc::new(block),
@@ -146,14 +146,20 @@ impl Message {
         }
     }
 
-    /// The JSON of `messages` in as few pieces as can be. Commas go between the pieces.
-    pub(super) fn joined(messages: &[Self]) -> impl Iterator<Item = &[u8]> {
-        let adjoin =
-            |a: &Self, b: &Self| Arc::ptr_eq(&a.block, &b.block) && a.end() + 1 == b.entry.start;
-        messages.chunk_by(adjoin).map(|run| {
-            let (first, last) = (&run[0], &run[run.len() - 1]);
-            &first.block.bytes[first.entry.start..last.end()]
-        })
+    /// Whether `next` follows it in the same block, with only a comma between them.
+    #[inline]
+    pub(super) fn adjoins(&self, next: &Self) -> bool {
+        Arc::ptr_eq(&self.block, &next.block) && self.end() + 1 == next.entry.start
+    }
+
+    /// The JSON of messages that each adjoin the next.
+    #[inline]
+    pub(super) fn joined(messages: &[Self]) -> &[u8] {
+        match messages {
+            [] => &[],
+            [only] => only.json(),
+            [first, .., last] => &first.block.bytes[first.entry.start..last.end()],
+        }
     }
 }
 
@@ -226,7 +232,7 @@ impl MessageBuilder {
             Bytes::Owned(bytes) => Bytes::Owned(trimmed(bytes)),
             shared => shared,
         };
-        let parts = self.checker.parts;
+        let parts = Parts::Any(trimmed(self.checker.parts));
         let block = Arc::new(Block { bytes, parts });
         let message = |&entry| Message {
             block: block.clone(),

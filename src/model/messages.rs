@@ -68,7 +68,16 @@ impl Messages {
 
     /// The JSON of the messages in as few pieces as can be. Commas go between the pieces.
     pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
-        (self.runs.iter()).flat_map(|run| Message::joined(run.messages()))
+        self.runs.iter().flat_map(|run| {
+            let (whole, rest) =
+                run.messages()
+                    .split_at(if run.segment.is_joined { run.length } else { 0 });
+            let whole = Some(whole).filter(|whole| !whole.is_empty());
+            whole
+                .into_iter()
+                .chain(rest.chunk_by(Message::adjoins))
+                .map(Message::joined)
+        })
     }
 
     /// The index of the message whose id is this canonical string.

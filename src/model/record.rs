@@ -28,7 +28,35 @@ impl std::ops::Deref for Bytes {
 /// The text of records that were read together, and the places of their parts.
 pub(super) struct Block {
     pub bytes: Bytes,
-    pub parts: Vec<PartEntry>,
+    pub parts: Parts,
+}
+
+/// Most messages have one part, and are copied out without an allocation for it.
+pub(super) enum Parts {
+    One(PartEntry),
+    Any(Vec<PartEntry>),
+}
+
+impl From<&[PartEntry]> for Parts {
+    #[inline]
+    fn from(parts: &[PartEntry]) -> Self {
+        match parts {
+            [part] => Self::One(*part),
+            _ => Self::Any(parts.to_vec()),
+        }
+    }
+}
+
+impl std::ops::Deref for Parts {
+    type Target = [PartEntry];
+
+    #[inline]
+    fn deref(&self) -> &[PartEntry] {
+        match self {
+            Self::One(part) => std::slice::from_ref(part),
+            Self::Any(parts) => parts,
+        }
+    }
 }
 
 /// A part or a data object.
@@ -47,7 +75,7 @@ impl Record {
         let found = Checker::default().settle(shape, &mut json, 0, Repeats::Refuse)?;
         let block = Block {
             bytes: Bytes::Owned(trimmed(json)),
-            parts: Vec::new(),
+            parts: Parts::Any(Vec::new()),
         };
         Ok(Self {
             block: Arc::new(block),
@@ -70,7 +98,7 @@ impl Record {
     }
 
     /// As [`RecordRef::find`], but by the table, without reading any key.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, wanted: &Field) -> Option<usize> {
         let is_common = matches!(wanted.key, "id" | "type");
         let Some(at) = self.after_tag.filter(|_| !is_common) else {
@@ -78,8 +106,11 @@ impl Record {
         };
         let (text, mut at) = (self.text(), at.get() as usize);
         for field in &self.kind.fields()[2..] {
-            let value = scan::literal(text, at, field.prefix.as_bytes());
-            if field.key == wanted.key {
+            let value = match field.rule.is_optional() {
+                true => scan::literal(text, at, field.prefix.as_bytes()),
+                false => Some(at + field.prefix.len()),
+            };
+            if field.rule == wanted.rule && field.key == wanted.key {
                 return value;
             }
             at = value.map_or(at, |value| walk::skip(text, value));

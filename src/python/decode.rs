@@ -25,6 +25,10 @@ pub fn decode(root: &Bound<'_, PyAny>) -> Written<model::Conversation> {
     let (mut writer, mut messages) = (Writer::new(), MessageBuilder::default());
     let mut seen = Seen::default();
     if let Some(list) = list {
+        // A guess that saves a short conversation most of its reallocations.
+        let guess = 512 * list.len()?.min(64);
+        writer.reserve(guess)?;
+        messages.reserve(guess);
         each_element(&list, |index, message| {
             writer.out.push(b',');
             let start = writer.out.len();

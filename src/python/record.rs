@@ -37,7 +37,7 @@ impl Value {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, field: &Field) -> Option<usize> {
         match self {
             Self::Other(record) => record.find(field),

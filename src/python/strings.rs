@@ -49,11 +49,14 @@ pub enum Place {
     Value,
 }
 
-const SLOTS: usize = 512;
+const SLOTS: usize = 2048;
+const LONGEST: usize = 24;
 
+/// Two fill a cache line.
+#[repr(align(32))]
 struct Slot {
     /// The string's bytes, padded with zeros. A canonical string holds no zero byte.
-    words: [u64; 4],
+    words: [u64; 3],
     string: Option<Py<PyString>>,
 }
 
@@ -61,7 +64,7 @@ type Cache = [[Slot; SLOTS]; 2];
 
 static CACHE: Mutex<Cache> = {
     const EMPTY: Slot = Slot {
-        words: [0; 4],
+        words: [0; 3],
         string: None,
     };
     Mutex::new([[EMPTY; SLOTS], [EMPTY; SLOTS]])
@@ -87,11 +90,15 @@ impl ShortStrings {
         let (Some(cache), Some(end)) = (&mut self.0, string::plain_end(text, at)) else {
             return decode(py, text, at);
         };
-        let words = padded(text, at + 1, end - at - 2);
-        let mixed = words[0] ^ words[1].rotate_left(21) ^ (words[2] ^ words[3]).rotate_left(42);
+        let length = end - at - 2;
+        if length > LONGEST {
+            return Ok((new_str(py, Points::Ascii(&text[at + 1..end - 1]))?, end));
+        }
+        let words = padded(text, at + 1, length);
+        let mixed = words[0] ^ words[1].rotate_left(21) ^ words[2].rotate_left(42);
         let hash = mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOTS.ilog2());
         let slot = &mut cache[place as usize][hash as usize];
-        let difference = (0..4).fold(0, |bits, n| bits | (slot.words[n] ^ words[n]));
+        let difference = (0..3).fold(0, |bits, n| bits | (slot.words[n] ^ words[n]));
         if let (0, Some(string)) = (difference, &slot.string) {
             return Ok((string.bind(py).clone(), end));
         }
@@ -106,7 +113,7 @@ impl ShortStrings {
 
 /// The `length` bytes at `at`, then zeros. `plain_end` has seen that 32 bytes can be read there.
 #[inline(always)]
-fn padded(text: &[u8], at: usize, length: usize) -> [u64; 4] {
+fn padded(text: &[u8], at: usize, length: usize) -> [u64; 3] {
     static MASKS: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
     let (bytes, _) = text[at..at + 32].as_chunks();
     let (mask, _) = MASKS.as_flattened()[32 - length..][..32].as_chunks();

@@ -320,22 +320,26 @@ impl Checker {
         let opens = |byte: u8| text.get(at) == Some(&byte);
         let end = match field.rule {
             Rule::Version => literal(text, at, b"1"),
-            Rule::Id => any_string(text, at)
-                .filter(|&end| !is_blank(&text[at + 1..end - 1]))
-                .inspect(
-                    #[inline(always)]
-                    |&end| found.id = Id::between(text, found.start, at, end),
-                ),
+            Rule::Id => {
+                let end = any_string(text, at).filter(|&end| !is_blank(&text[at + 1..end - 1]));
+                if let Some(end) = end {
+                    found.id = Id::between(text, found.start, at, end);
+                }
+                end
+            }
             Rule::Str | Rule::Tag => any_string(text, at),
             Rule::NonEmptyStr => any_string(text, at).filter(|&end| end > at + 2),
             Rule::OptionalStr => {
                 found.has_uri |= field.key == "uri";
                 any_string(text, at)
             }
-            Rule::CallId => any_string(text, at).filter(|&end| end > at + 2).inspect(
-                #[inline(always)]
-                |&end| found.call_id = Id::between(text, found.start, at, end),
-            ),
+            Rule::CallId => {
+                let end = any_string(text, at).filter(|&end| end > at + 2);
+                if let Some(end) = end {
+                    found.call_id = Id::between(text, found.start, at, end);
+                }
+                end
+            }
             Rule::Bool => {
                 found.is_error = opens(b't');
                 literal(text, at, b"false").or_else(|| literal(text, at, b"true"))

@@ -29,6 +29,8 @@ pub fn run_avx2<S: Scan>(scan: S, kernel: Avx2) -> S::Output {
 impl Kernel for Avx2 {
     #[inline(always)]
     fn marks(self, window: &[u8; BLOCK + 1]) -> Marks {
+        // SAFETY: a prefetch is a hint, which may name any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(window.as_ptr().wrapping_add(1024).cast()) };
         let mut marks = Marks::default();
         for at in [0, 32] {
             // SAFETY: `self` proves AVX2. The last load ends at byte 32 + 1 + 32 of the 65.
