@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
@@ -33,6 +34,11 @@ def copies(value):
     return [copy.copy(value), copy.deepcopy(value), *map(pickle.loads, pickled)]
 
 
+def kind(value):
+    """A lazy sequence comes back as the eager one that its slices are."""
+    return type(value[:] if isinstance(value, Sequence) and not isinstance(value, str) else value)
+
+
 def details(error):
     return type(error), str(error), vars(error)
 
@@ -40,7 +46,7 @@ def details(error):
 @pytest.mark.parametrize("value", THINGS.values(), ids=THINGS)
 def test_values_copy_and_pickle(value):
     for twin in copies(value):
-        assert (type(twin), twin, hash(twin)) == (type(value), value, hash(value))
+        assert (kind(twin), twin, hash(twin)) == (kind(value), value, hash(value))
 
 
 @pytest.mark.parametrize("error", ERRORS.values(), ids=ERRORS)
@@ -71,7 +77,7 @@ def test_pickles_of_the_first_release_still_open():
     things, errors = pickle.loads((DATA / "values-0.1.0.pickle").read_bytes())
     assert len(things) == 22
     for name, value in things.items():
-        assert (type(value), value) == (type(THINGS[name]), THINGS[name])
+        assert (kind(value), value) == (kind(THINGS[name]), THINGS[name])
     assert [(type(error), vars(error)) for error in errors.values()] == [
         (api.ConversationSyntaxException, {"code": "invalid_json", "path": "$", "line": 2, "column": 2}),
         (api.ConversationSchemaException, {"code": "unsupported_version", "path": "$.schemaVersion"}),

@@ -9,12 +9,13 @@ import pytest
 from support import call, conversation, message, said
 
 
-@pytest.fixture(params=["messages", "parts", "slice"])
+@pytest.fixture(params=["messages", "parts", "slice", "slice of many parts"])
 def pair(request):
     """A sequence of five items, and a list of the same."""
-    if request.param == "parts":
+    if "parts" in request.param:
         items = [call(id, id) for id in "abcde"]
-        return message("m", *items).parts, items
+        padding = [call(f"x{n}", f"x{n}") for n in range(40)] if "many" in request.param else []
+        return message("m", *items, *padding).parts[:5] if padding else message("m", *items).parts, items
     items = list(map(said, "abcde"))
     if request.param == "slice":
         return conversation(said("z"), *items).messages[1:], items
@@ -46,8 +47,27 @@ def test_slicing(pair):
     bounds = [None, -(2**70), -6, -2, 0, 1, 5, 2**70]
     for cut in itertools.starmap(slice, itertools.product(bounds, bounds, [None, -2, -1, 3, 2**70])):
         assert list(sequence[cut]) == items[cut]
-    assert type(sequence[1:]) is type(sequence)
+    assert sequence[1:][1:] == items[2:]
     assert not sequence[:0]
+
+
+def test_adding_gives_a_sequence_of_the_same_kind(pair):
+    sequence, items = pair
+    for other in items[:1], tuple(items[:1]), sequence[:1]:
+        assert sequence + other == [*items, items[0]]
+        assert other + sequence == [items[0], *items]
+    assert sequence + sequence == items * 2
+    with pytest.raises(TypeError):
+        sequence + items[0]
+
+
+@pytest.mark.parametrize("count", [0, 1, 32, 33])
+def test_few_parts_and_many_behave_alike(count):
+    items = [call(str(number), str(number)) for number in range(count)]
+    parts = message("m", *items).parts
+    assert parts == items == list(parts) == [parts[index] for index in range(-count, 0)]
+    assert hash(parts) == hash(tuple(items))
+    assert len(repr(parts)) < 400
 
 
 def test_iteration(pair):

@@ -64,6 +64,40 @@ class FrozenList(list["Any"]):
     append = clear = extend = insert = pop = remove = reverse = sort = _refuse
 
 
+class Records(tuple["Any", ...]):
+    """An immutable sequence of messages or parts. It equals a list or a tuple of equal items.
+
+    Pickles name this class, so it stays in this module.
+    """
+
+    __slots__ = ()
+
+    def __getitem__(self, index: Any) -> Any:
+        item = tuple.__getitem__(self, index)
+        return Records(item) if isinstance(index, slice) else item
+
+    def __eq__(self, other: object) -> bool:
+        return tuple.__eq__(self, tuple(other) if isinstance(other, list) else other)
+
+    __ne__ = object.__ne__
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __add__(self, other: Any) -> Any:
+        return Records((*self, *other)) if isinstance(other, list | tuple) else NotImplemented
+
+    def __radd__(self, other: Any) -> Any:
+        return Records((*other, *self)) if isinstance(other, list | tuple) else NotImplemented
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Records, (tuple(self),)
+
+    def __repr__(self) -> str:
+        more = [f"<{len(self) - 3} more>"] if len(self) > 3 else []
+        return f"[{', '.join([*map(repr, self[:3]), *more])}]"
+
+
 def thaw(value: Any) -> Any:
     """Return a JSON value as plain dicts and lists that share nothing with it."""
     if isinstance(value, dict):

@@ -276,32 +276,40 @@ fn encode_some<P: Copy + Into<u32>>(
 /// Appends one-byte code points as a canonical string. They are mostly plain ASCII.
 #[inline(always)]
 pub fn encode_narrow(points: &[u8], out: &mut Vec<u8>) {
-    out.push(b'"');
-    if is_short_and_plain(points) {
-        out.extend_from_slice(points);
-    } else {
-        escape_narrow(points, out);
+    let start = out.len();
+    out.extend_from_slice(&[b'"'; 34]);
+    let room = &mut out[start + 1..start + 33];
+    let is_plain = match points.len() {
+        0 => true,
+        1 => copy_ends::<1>(points, room),
+        2..4 => copy_ends::<2>(points, room),
+        4..8 => copy_ends::<4>(points, room),
+        8..16 => copy_ends::<8>(points, room),
+        16..=32 => copy_ends::<16>(points, room),
+        _ => false,
+    };
+    if is_plain {
+        return out.truncate(start + points.len() + 2);
     }
+    out.truncate(start + 1);
+    escape_narrow(points, out);
     out.push(b'"');
 }
 
-/// Reads the two ends of `bytes`, which cover it between them, so that no read leaves it.
+/// Copies up to `2 * N` bytes as two ends that overlap, so that no read leaves them and no `memcpy`
+/// is called. Returns whether they need no escape.
 #[inline(always)]
-fn is_short_and_plain(bytes: &[u8]) -> bool {
-    #[inline(always)]
-    fn ends<const N: usize>(bytes: &[u8]) -> Option<[&[u8; N]; 2]> {
-        Some([bytes.first_chunk()?, bytes.last_chunk()?])
-    }
-    let is_clear = |lane: &[u8; 16]| marks16(lane) == Marks::default();
-    if let Some([first, last]) = ends::<16>(bytes) {
-        bytes.len() <= 32 && is_clear(first) && is_clear(last)
-    } else if let Some([first, last]) = ends::<8>(bytes) {
-        is_clear(&std::array::from_fn(|n| [first, last][n / 8][n % 8]))
-    } else if let Some([first, last]) = ends::<4>(bytes) {
-        is_clear(&std::array::from_fn(|n| [first, last][n / 4 % 2][n % 4]))
-    } else {
-        bytes.iter().all(|&byte| is_plain(byte.into()))
-    }
+fn copy_ends<const N: usize>(bytes: &[u8], out: &mut [u8]) -> bool {
+    let (Some(first), Some(last)) = (bytes.first_chunk::<N>(), bytes.last_chunk::<N>()) else {
+        return false;
+    };
+    out[..N].copy_from_slice(first);
+    out[bytes.len() - N..bytes.len()].copy_from_slice(last);
+    let is_clear = |from: usize| {
+        let lane = std::array::from_fn(|n| [first, last][(from + n) / N % 2][n % N]);
+        marks16(&lane) == Marks::default()
+    };
+    is_clear(0) && (N < 16 || is_clear(16))
 }
 
 #[inline(never)]

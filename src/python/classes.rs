@@ -1,7 +1,7 @@
 //! The classes of conversations, messages and file data.
 
-use super::record::{Record, Value};
-use super::sequence::Records;
+use super::record::{CONTENT_SLOT, Record, Value};
+use super::sequence::{Records, parts_of};
 use super::strings::str_of;
 use super::writer::Writer;
 use super::{construct, runtime};
@@ -71,8 +71,8 @@ define_methods! {
 
     /// The messages, as an immutable sequence.
     #[getter]
-    fn messages(this: &Bound<'_, Self>) -> Records {
-        Records::Messages(Self::of(this).messages.clone())
+    fn messages<'py>(this: &Bound<'py, Self>) -> Object<'py> {
+        Records::Messages(Self::of(this).messages.clone()).lazy(this.py())
     }
 
     /// Return a conversation with these messages added at the end.
@@ -163,8 +163,9 @@ define_methods! {
 
     /// The parts, as an immutable sequence.
     #[getter]
-    fn parts(this: &Bound<'_, Self>) -> Records {
-        Records::Parts(Self::of(this).clone())
+    fn parts<'py>(this: &Bound<'py, Self>) -> Object<'py> {
+        let (py, view) = (this.py(), this.as_super().get());
+        view.cached(py, CONTENT_SLOT, || parts_of(py, Self::of(this)))
     }
 
     /// The texts of the TextParts, joined with nothing between them.

@@ -320,9 +320,9 @@ fn write_parts(writer: &mut Writer, parts: &Bound<'_, PyAny>) -> Written {
 /// The messages of an iterable, the first of which will have the index `first`.
 pub fn messages(given: &Bound<'_, PyAny>, first: usize) -> Written<Vec<Message>> {
     if let Ok(sequence) = given.cast_exact::<RecordSequence>()
-        && let Some(messages) = sequence.get().records.messages()
+        && let Records::Messages(messages) = &sequence.get().records
     {
-        return Ok(messages);
+        return Ok(messages.iter().cloned().collect());
     }
     let mut messages = Vec::new();
     each_record(given, first, |message| {

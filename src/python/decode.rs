@@ -3,9 +3,9 @@
 use super::writer::{Items, Writer, Written, each_element, is_array, wrong_type};
 use crate::error::{Code, Error};
 use crate::model::{self, Bytes, Head, MessageBuilder, Messages, Place};
-use crate::schema::{Repeats, check_version};
+use crate::schema::{Repeats, VERSION, check_version};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyInt, PyString};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -55,6 +55,9 @@ fn decode_version(root: &Bound<'_, PyAny>) -> Written {
             .cast::<PyString>()
             .is_ok_and(|key| key == "schemaVersion")
         {
+            if value.is_exact_instance_of::<PyInt>() && value.eq(VERSION)? {
+                return Ok(());
+            }
             let Ok(version) = Writer::json(&value) else {
                 let failure = wrong_type(Code::UnsupportedVersion, "the integer 1", &value);
                 return Err(failure.within(".schemaVersion"));

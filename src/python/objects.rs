@@ -131,6 +131,28 @@ pub fn new_frozen_list(py: Python<'_>) -> PyResult<Bound<'_, PyList>> {
     }
 }
 
+/// A `Records` tuple of `length` views. Views are in no cycle, so it is left untracked.
+#[inline(always)]
+pub fn new_records<'py>(
+    py: Python<'py>,
+    length: usize,
+    mut view: impl FnMut(usize) -> PyResult<Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let class = runtime::records(py)?.as_type_ptr();
+    // SAFETY: `Records` is a subclass of `tuple`, and this allocates one with `length` null items,
+    // which its destructor accepts. Untracked, it cannot be found before each is set, once. The
+    // class has its own `__hash__`, so the hash that newer tuples cache is never read.
+    unsafe {
+        let tuple = ffi::PyType_GenericAlloc(class, length as isize);
+        let tuple = Bound::from_owned_ptr_or_err(py, tuple)?;
+        ffi::PyObject_GC_UnTrack(tuple.as_ptr().cast());
+        for index in 0..length {
+            ffi::PyTuple_SET_ITEM(tuple.as_ptr(), index as isize, view(index)?.into_ptr());
+        }
+        Ok(tuple.cast_into_unchecked())
+    }
+}
+
 /// Hides a finished frozen container from the garbage collector. It holds only immutable values, so
 /// it is in no cycle, and a history of them need not slow down every collection.
 pub fn untrack(container: &Bound<'_, PyAny>) {

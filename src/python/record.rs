@@ -69,17 +69,6 @@ impl Value {
     }
 }
 
-impl<'py> IntoPyObject<'py> for Value {
-    type Target = PyAny;
-    type Output = Bound<'py, PyAny>;
-    type Error = PyErr;
-
-    #[inline]
-    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        self.view(py)
-    }
-}
-
 /// What conversations, messages, parts and file data have in common.
 #[pyclass(
     name = "_Record",
@@ -140,8 +129,9 @@ impl Record {
             return Ok(value.bind(py).clone());
         }
         // Converted outside the lock, since a garbage collection in it can run any code.
-        let value = convert()?.unbind();
-        Ok(self.cache[slot].get_or_init(|| value).bind(py).clone())
+        let value = convert()?;
+        _ = self.cache[slot].set(value.clone().unbind());
+        Ok(value)
     }
 
     fn convert<'py>(&self, py: Python<'py>, field: &Field) -> PyResult<Bound<'py, PyAny>> {

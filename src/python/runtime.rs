@@ -17,6 +17,11 @@ pub fn frozen_list(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     CLASS.import(py, "ai_sdk_conversation._frozen", "FrozenList")
 }
 
+pub fn records(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    CLASS.import(py, "ai_sdk_conversation._frozen", "Records")
+}
+
 /// The enum member for one of the [`Rule::choices`].
 #[inline]
 pub fn member(py: Python<'_>, rule: Rule, choice: usize) -> PyResult<Bound<'_, PyAny>> {

@@ -1,94 +1,87 @@
-//! The lazy, immutable sequence behind `conversation.messages` and `message.parts`.
+//! The sequences behind `conversation.messages` and `message.parts`.
+//!
+//! A few parts, or a slice, are a tuple of views, which is the fastest thing to iterate. All the
+//! messages, or many parts, are a lazy sequence that behaves alike, so that taking one costs one.
 
 use super::classes::ConversationMessage;
-use super::parts;
+use super::objects::new_records;
 use super::record::{Record, Value};
+use super::{parts, runtime};
 use crate::model::{Message, Messages};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PySequence, PySlice, PyTuple, PyType};
+use pyo3::types::{PyList, PySequence, PySlice, PyTuple};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+const FEW_PARTS: usize = 32;
+
+#[inline]
+pub fn parts_of<'py>(py: Python<'py>, message: &Message) -> PyResult<Bound<'py, PyAny>> {
+    let count = message.part_entries().len();
+    if count > FEW_PARTS {
+        return Records::Parts(message.clone()).lazy(py);
+    }
+    let view = |index| parts::view(py, message.part(index).expect("an index below the count"));
+    Ok(new_records(py, count, view)?.into_any())
+}
 
 #[derive(Clone)]
 pub enum Records {
     Messages(Arc<Messages>),
     Parts(Message),
-    /// A slice of either.
-    Chosen(Arc<[Value]>),
 }
 
 impl Records {
+    pub fn lazy(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Ok(Bound::new(py, RecordSequence { records: self })?.into_any())
+    }
+
     fn len(&self) -> usize {
         match self {
             Self::Messages(messages) => messages.len(),
             Self::Parts(message) => message.part_entries().len(),
-            Self::Chosen(values) => values.len(),
         }
     }
 
     /// An item that still shares its block.
-    #[inline]
     fn shared(&self, index: usize) -> Option<Value> {
         match self {
             Self::Messages(messages) => messages.get(index).cloned().map(Value::Message),
             Self::Parts(message) => message.part(index).map(Value::Other),
-            Self::Chosen(values) => values.get(index).cloned(),
         }
     }
 
     /// A view of an item, which may be kept for long on its own.
     #[inline(always)]
     fn view<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let message = match self {
-            Self::Parts(message) => match message.part(index) {
-                Some(part) => return parts::view(py, part).map(Some),
-                None => None,
+        match self {
+            Self::Messages(messages) => match messages.get(index) {
+                Some(message) => ConversationMessage::alone(py, message).map(Some),
+                None => Ok(None),
             },
-            Self::Messages(messages) => messages.get(index),
-            Self::Chosen(values) => match values.get(index) {
-                Some(Value::Message(message)) => Some(message),
-                other => return other.map(|part| part.clone().view(py)).transpose(),
-            },
-        };
-        message
-            .map(|message| ConversationMessage::alone(py, message))
-            .transpose()
+            Self::Parts(message) => message
+                .part(index)
+                .map(|part| parts::view(py, part))
+                .transpose(),
+        }
     }
 
     fn iter(&self) -> impl Iterator<Item = Value> {
         (0..).map_while(|index| self.shared(index))
     }
 
-    /// The items, if they are all messages.
-    pub fn messages(&self) -> Option<Vec<Message>> {
-        let message = |value| match value {
-            Value::Message(message) => Some(message),
-            _ => None,
-        };
-        self.iter().map(message).collect()
-    }
-
-    fn chosen(&self, indices: impl Iterator<Item = usize>) -> Self {
-        let mut values: Vec<_> = indices.filter_map(|index| self.shared(index)).collect();
+    fn chosen<'py>(
+        &self,
+        py: Python<'py>,
+        indices: impl Iterator<Item = usize>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let values: Vec<_> = indices.filter_map(|index| self.shared(index)).collect();
         let together = values.iter().map(|value| value.fields().json.len()).sum();
-        for value in &mut values {
-            if let Value::Message(message) = value {
-                *message = message.kept(together);
-            }
-        }
-        Self::Chosen(values.into())
-    }
-}
-
-impl<'py> IntoPyObject<'py> for Records {
-    type Target = RecordSequence;
-    type Output = Bound<'py, RecordSequence>;
-    type Error = PyErr;
-
-    #[inline]
-    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        Bound::new(py, RecordSequence { records: self })
+        new_records(py, values.len(), |index| match &values[index] {
+            Value::Message(message) => Value::Message(message.kept(together)).view(py),
+            part => part.clone().view(py),
+        })
     }
 }
 
@@ -112,12 +105,7 @@ fn is_same(value: &Value, other: &Bound<'_, PyAny>) -> PyResult<bool> {
 
 impl RecordSequence {
     fn tuple<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let item = |index| {
-            self.records
-                .shared(index)
-                .expect("an index below the length")
-        };
-        PyTuple::new(py, (0..self.records.len()).map(item))
+        self.records.chosen(py, 0..self.records.len())
     }
 
     fn equals(&self, other: &Bound<'_, PyAny>) -> PyResult<bool> {
@@ -135,13 +123,6 @@ impl RecordSequence {
 
 #[pymethods]
 impl RecordSequence {
-    #[new]
-    fn new(records: Vec<Bound<'_, Record>>) -> Self {
-        let values = records.iter().map(|record| record.get().value.clone());
-        let records = Records::Chosen(values.collect());
-        Self { records }
-    }
-
     fn __len__(&self) -> usize {
         self.records.len()
     }
@@ -151,8 +132,10 @@ impl RecordSequence {
         if let Ok(slice) = index.cast::<PySlice>() {
             let slice = slice.indices(length)?;
             let nth = |n: usize| (slice.start + n as isize * slice.step) as usize;
-            let chosen = self.records.chosen((0..slice.slicelength).map(nth));
-            return Ok(chosen.into_pyobject(py)?.into_any());
+            return Ok(self
+                .records
+                .chosen(py, (0..slice.slicelength).map(nth))?
+                .into_any());
         }
         let index = match index.extract::<isize>() {
             Ok(index) => usize::try_from(if index < 0 { index + length } else { index }).ok(),
@@ -207,29 +190,25 @@ impl RecordSequence {
         Ok(py.NotImplemented())
     }
 
+    fn __add__<'py>(&self, other: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.tuple(other.py())?.add(other)
+    }
+
+    fn __radd__<'py>(&self, other: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.tuple(other.py())?.call_method1("__radd__", (other,))
+    }
+
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
         self.tuple(py)?.hash()
     }
 
-    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        const SHOWN: usize = 3;
-        let shown = self
-            .records
-            .iter()
-            .take(SHOWN)
-            .map(|value| super::repr::of(py, &value));
-        let mut shown = shown.collect::<PyResult<Vec<_>>>()?;
-        if self.records.len() > SHOWN {
-            shown.push(format!("<{} more>", self.records.len() - SHOWN));
-        }
-        Ok(format!("[{}]", shown.join(", ")))
+    fn __repr__<'py>(this: &Bound<'py, Self>, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let repr = runtime::records(py)?.getattr("__repr__")?;
+        repr.call1((this,))
     }
 
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyTuple>,))> {
-        Ok((py.get_type::<Self>(), (self.tuple(py)?,)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.tuple(py)?.call_method0("__reduce__")
     }
 }
 

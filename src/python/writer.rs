@@ -183,6 +183,7 @@ impl Writer {
 
     /// Writes a record that is given as a mapping. `special` may write the value of `special_key`
     /// itself, and says whether it did.
+    #[inline(always)]
     pub fn record<'py>(
         &mut self,
         record: &Bound<'py, PyAny>,
