@@ -279,20 +279,22 @@ pub fn encode_narrow(points: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     out.extend_from_slice(&[b'"'; 34]);
     let room = &mut out[start + 1..start + 33];
-    let is_plain = match points.len() {
-        0 => true,
-        1 => copy_ends::<1>(points, room),
-        2..4 => copy_ends::<2>(points, room),
+    let is_done = match points.len() {
+        0..4 => points.iter().zip(room).all(|(&point, byte)| {
+            *byte = point;
+            is_plain(point.into())
+        }),
+
         4..8 => copy_ends::<4>(points, room),
         8..16 => copy_ends::<8>(points, room),
         16..=32 => copy_ends::<16>(points, room),
         _ => false,
     };
-    if is_plain {
+    if is_done {
         return out.truncate(start + points.len() + 2);
     }
     out.truncate(start + 1);
-    escape_narrow(points, out);
+    simd::dispatch(EscapeNarrow { points, out });
     out.push(b'"');
 }
 
@@ -305,37 +307,61 @@ fn copy_ends<const N: usize>(bytes: &[u8], out: &mut [u8]) -> bool {
     };
     out[..N].copy_from_slice(first);
     out[bytes.len() - N..bytes.len()].copy_from_slice(last);
-    let is_clear = |from: usize| {
-        let lane = std::array::from_fn(|n| [first, last][(from + n) / N % 2][n % N]);
-        marks16(&lane) == Marks::default()
+    // A short end is repeated to fill a word.
+    #[inline(always)]
+    fn word<const N: usize>(end: &[u8; N]) -> u64 {
+        let half = |at: usize| {
+            u64::from(u32::from_ne_bytes([
+                end[at],
+                end[at + 1],
+                end[at + 2],
+                end[at + 3],
+            ]))
+        };
+        half(0) << 32 | half(N - 4)
+    }
+    let marks = match (first.first_chunk(), last.first_chunk()) {
+        (Some(first), Some(last)) if marks16(first) == Marks::default() => marks16(last),
+        (Some(_), _) => return false,
+        _ => marks16(&(u128::from(word(first)) << 64 | u128::from(word(last))).to_ne_bytes()),
     };
-    is_clear(0) && (N < 16 || is_clear(16))
+    marks == Marks::default()
 }
 
-#[inline(never)]
-fn escape_narrow(points: &[u8], out: &mut Vec<u8>) {
-    let mut at = 0;
-    loop {
-        let (block, marks) = with_window(
-            points,
-            at,
-            #[inline(always)]
-            |block| (*block, marks32(block)),
-        );
-        let stops = marks.stops | marks.high;
-        if stops == 0 {
-            out.extend_from_slice(&block);
-            at += block.len();
-            continue;
+struct EscapeNarrow<'a> {
+    points: &'a [u8],
+    out: &'a mut Vec<u8>,
+}
+
+impl Scan for EscapeNarrow<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self, _: impl Kernel) {
+        let Self { points, out } = self;
+        let mut at = 0;
+        loop {
+            let (block, marks) = with_window(
+                points,
+                at,
+                #[inline(always)]
+                |block| (*block, marks32(block)),
+            );
+            let stops = marks.stops | marks.high;
+            if stops == 0 {
+                out.extend_from_slice(&block);
+                at += block.len();
+                continue;
+            }
+            let plain = stops.trailing_zeros() as usize;
+            push_first(out, &block, plain);
+            let Some(&point) = points.get(at + plain) else {
+                return;
+            };
+            let (bytes, length) = spell(point.into());
+            push_first(out, &bytes, length);
+            at += plain + 1;
         }
-        let plain = stops.trailing_zeros() as usize;
-        push_first(out, &block, plain);
-        let Some(&point) = points.get(at + plain) else {
-            return;
-        };
-        let (bytes, length) = spell(point.into());
-        push_first(out, &bytes, length);
-        at += plain + 1;
     }
 }
 
