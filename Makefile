@@ -10,6 +10,7 @@ $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/python -m pip install --quiet --group all
+	$(BIN)/python -m pip install --quiet --only-binary :all: --group integration || echo "The tests of the extras will be skipped."
 	touch $@
 
 build: $(VENV)/.ready

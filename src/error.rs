@@ -45,6 +45,8 @@ codes! {
     Cycle "cycle",
     ReservedName "reserved_name",
     RawMismatch "raw_mismatch",
+    DamagedStream "damaged_stream",
+    Unreadable "unreadable",
     OutOfMemory "out_of_memory",
 }
 
@@ -53,6 +55,25 @@ codes! {
 pub struct Position {
     pub line: usize,
     pub column: usize,
+}
+
+impl Position {
+    pub const START: Self = Self { line: 1, column: 1 };
+
+    /// The place after `text`, which begins here.
+    pub fn after(self, text: &[u8]) -> Self {
+        let chars = |line: &[u8]| line.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        match memchr::memrchr(b'\n', text) {
+            None => Self {
+                column: self.column + chars(text),
+                ..self
+            },
+            Some(last) => Self {
+                line: self.line + memchr::memchr_iter(b'\n', text).count(),
+                column: 1 + chars(&text[last + 1..]),
+            },
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +128,27 @@ impl Error {
             Code::OutOfMemory,
             "there is not enough memory for this snapshot",
         )
+    }
+
+    /// Counts a syntax error's position from the start of a file, in which the text began at `start`.
+    #[cold]
+    pub fn starting_at(mut self, start: Position) -> Self {
+        if let Some(position) = &mut self.0.position {
+            position.column += if position.line == 1 {
+                start.column - 1
+            } else {
+                0
+            };
+            position.line += start.line - 1;
+        }
+        self
+    }
+
+    /// Adds a remark to the reason.
+    #[cold]
+    pub fn noting(mut self, remark: &str) -> Self {
+        self.0.reason += remark;
+        self
     }
 
     /// Prefixes the path with `steps`, such as `.messages[3]`.

@@ -1,7 +1,9 @@
 //! The native core of `ai_sdk_conversation`. `docs/architecture.md` is the tour.
 //!
-//! Each layer uses only those before it: [`json`], [`schema`], [`model`], then the bindings.
+//! Each layer uses only those before it: [`json`], [`schema`], [`model`], `batch`, then the bindings.
 
+#[cfg(feature = "batch")]
+pub mod batch;
 pub mod error;
 pub mod json;
 pub mod model;

@@ -109,6 +109,8 @@ pub fn loader(text: &[u8]) {
     let shared = model::load_shared(Bytes::Owned(text.to_vec()));
     assert_eq!(outcome(&loaded), outcome(&shared));
     let error = loaded.as_ref().err();
+    let verdict = model::validate(text).err();
+    assert_eq!(verdict.map(|e| e.to_string()), error.map(|e| e.to_string()));
     let expected = reference(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text));
     if let Some(expected) = &expected {
         let is_syntax_error = error.is_some_and(|error| error.position.is_some());

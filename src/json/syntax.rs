@@ -52,7 +52,8 @@ impl Broken {
     }
 }
 
-fn foreign_format(text: &[u8]) -> Option<String> {
+/// What to tell a user whose input is, by its first bytes, not UTF-8 text at all.
+pub fn foreign_format(text: &[u8]) -> Option<String> {
     let encoded = |name| format!("the input is {name} text; save or convert it as UTF-8");
     let compressed = |name| format!("the input is {name}-compressed; decompress it first");
     Some(match text {
@@ -116,16 +117,10 @@ fn diagnose(text: &[u8], at: usize, expected: Expected) -> (Code, String) {
     (Code::InvalidJson, reason)
 }
 
-fn without_mark(text: &[u8]) -> &[u8] {
+pub fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }
 
 fn position(text: &[u8], at: usize) -> Position {
-    let before = without_mark(&text[..at]);
-    let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
-    let is_char_start = |byte: &&u8| **byte & 0xc0 != 0x80;
-    Position {
-        line: 1 + memchr::memchr_iter(b'\n', before).count(),
-        column: 1 + before[line_start..].iter().filter(is_char_start).count(),
-    }
+    Position::START.after(without_mark(&text[..at]))
 }

@@ -4,7 +4,7 @@ use super::{Messages, RecordRef};
 use crate::error::Result;
 use crate::json::compare;
 use crate::schema::{Checker, Kind, Repeats, Shape, check_version};
-use std::io::{self, Write};
+
 use std::sync::Arc;
 
 /// How a head ends. The messages go before it.
@@ -56,8 +56,18 @@ impl Conversation {
         pieces
     }
 
-    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        (self.pieces().iter()).try_for_each(|piece| out.write_all(piece))
+    /// The length of its canonical JSON.
+    pub fn size(&self) -> usize {
+        self.pieces().iter().map(|piece| piece.len()).sum()
+    }
+
+    /// The id as a canonical string.
+    pub fn id(&self) -> &[u8] {
+        let id = self
+            .head
+            .as_ref()
+            .get(const { Kind::Conversation.field("id") });
+        id.expect("a conversation has an id")
     }
 
     pub fn equals(&self, other: &Self) -> bool {

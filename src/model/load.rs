@@ -16,13 +16,19 @@ use std::sync::Arc;
 
 /// Loads a conversation that owns a copy of what it needs of `text`.
 pub fn load(text: &[u8]) -> Result<Conversation> {
-    let (head, list) = read(text)?;
+    let (head, list) = read(text, Keep::Messages)?;
     finish(head, list.copied(text)?)
+}
+
+/// Gives the verdict of [`load`] while holding nothing but the ids, however `text` is spelled.
+pub fn validate(text: &[u8]) -> Result<()> {
+    let (_, list) = read(text, Keep::Ids)?;
+    Messages::new(list.copied(text)?).map(drop)
 }
 
 /// Loads a conversation that keeps `input` instead of a copy, if that is mostly canonical messages.
 pub fn load_shared(input: Bytes) -> Result<Conversation> {
-    let (head, list) = read(&input)?;
+    let (head, list) = read(&input, Keep::Messages)?;
     if list.rewritten.is_none() && list.canonical.len() >= input.len() / 2 {
         return finish(head, list.builder.finish(input));
     }
@@ -34,9 +40,9 @@ fn finish(head: Head, messages: Vec<Message>) -> Result<Conversation> {
     Ok(Conversation { head, messages })
 }
 
-fn read(text: &[u8]) -> Result<(Head, MessageList)> {
+fn read(text: &[u8], keep: Keep) -> Result<(Head, MessageList)> {
     let mut head = Vec::with_capacity(256);
-    let mut list = MessageList::default();
+    let mut list = MessageList::new(keep);
     read_root(text, &mut head, &mut list).map_err(|broken| broken.explain(text))?;
     if head[0] != b'{' {
         let found = describe::value(&head, 0);
@@ -79,7 +85,7 @@ fn read_members(text: &[u8], mut at: usize, head: &mut Vec<u8>, list: &mut Messa
         let key = head.len();
         at = skip_space(text, respell::key(text, at, head)?);
         if &head[key..] == b"\"messages\":" && text.get(at) == Some(&b'[') {
-            *list = MessageList::default();
+            *list = MessageList::new(list.keep);
             at = list.read(text, at)?;
             head.extend_from_slice(b"[]");
         } else {
@@ -94,8 +100,14 @@ fn read_members(text: &[u8], mut at: usize, head: &mut Vec<u8>, list: &mut Messa
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    Messages,
+    Ids,
+}
+
 struct MessageList {
+    keep: Keep,
     builder: MessageBuilder,
     /// The part of the input that holds the messages up to the first one that was rewritten.
     canonical: Range<usize>,
@@ -106,6 +118,16 @@ struct MessageList {
 impl MessageList {
     /// A message lies inside the root object and the array.
     const NESTING: usize = 2;
+
+    fn new(keep: Keep) -> Self {
+        Self {
+            keep,
+            builder: MessageBuilder::default(),
+            canonical: 0..0,
+            rewritten: (keep == Keep::Ids).then(|| Vec::with_capacity(1000)),
+            error: None,
+        }
+    }
 
     fn read(&mut self, text: &[u8], start: usize) -> Step {
         let mut at = skip_space(text, start + 1);
@@ -129,6 +151,9 @@ impl MessageList {
         if let Some(end) = self.builder.add_canonical(text, at) {
             match &mut self.rewritten {
                 None => self.canonical.end = end,
+                Some(out) if self.keep == Keep::Ids => {
+                    self.builder.reduce_last(&text[at..end], out)
+                }
                 Some(out) => {
                     out.try_reserve(end - at + 1)?;
                     out.push(b',');
@@ -157,6 +182,12 @@ impl MessageList {
         let end = respell::value(text, at, Self::NESTING, &mut out)?;
         if self.error.is_none() {
             self.error = self.builder.add(&mut out, start, Repeats::LastWins).err();
+        }
+        if self.error.is_some() {
+            out.truncate(start);
+        } else if self.keep == Keep::Ids {
+            let message = out.split_off(start);
+            self.builder.reduce_last(&message, &mut out);
         }
         self.rewritten = Some(out);
         Ok(end)

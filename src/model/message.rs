@@ -3,7 +3,7 @@
 use super::messages::refuse_own_clash;
 use super::record::{Block, Bytes, Parts, Record, RecordRef, trimmed};
 use crate::error::Result;
-use crate::schema::{Checked, Checker, Id, Kind, PartEntry, Repeats, Shape};
+use crate::schema::{Checked, Checker, Id, Kind, PartEntry, Repeats, Shape, Span};
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -219,6 +219,36 @@ impl MessageBuilder {
     pub(super) fn move_last(&mut self, start: usize) {
         if let Some(last) = self.entries.last_mut() {
             last.start = start;
+        }
+    }
+
+    /// Reduces the newest message, whose text is `json`, to its ids, which are appended to `out`.
+    /// It is then fit for the rules across records, and for nothing else.
+    #[inline]
+    pub(super) fn reduce_last(&mut self, json: &[u8], out: &mut Vec<u8>) {
+        let Some(entry) = self.entries.last_mut() else {
+            return;
+        };
+        entry.start = out.len();
+        let mut keep = |span: &mut Span, record: &[u8], base: usize| {
+            let start = (out.len() - base) as u32;
+            out.extend_from_slice(span.of(record));
+            *span = Span {
+                start,
+                end: (out.len() - base) as u32,
+            };
+        };
+        keep(&mut entry.id.span, json, entry.start);
+        entry.length = entry.id.span.end;
+        for part in &mut self.checker.parts[entry.first_part..] {
+            let (record, base) = (part.span.of(json), entry.start + entry.length as usize);
+            keep(&mut part.id.span, record, base);
+            keep(&mut part.call_id.span, record, base);
+            part.span = Span {
+                start: entry.length,
+                end: entry.length + part.call_id.span.end,
+            };
+            entry.length = part.span.end;
         }
     }
 

@@ -4,8 +4,8 @@
 //! run and shares the rest, and short runs merge as a binary counter carries, so each message is
 //! moved a logarithmic number of times. No list points to its parent, so no drop recurses.
 
+use super::Message;
 use super::ids::{Clash, Key, Namespace, Place, Segment, Use, each_id};
-use super::{Message, Record};
 use crate::error::{Code, Error, Result};
 use crate::json::{describe, unicode};
 use std::sync::{Arc, OnceLock};
@@ -86,11 +86,10 @@ impl Messages {
         place.part.is_none().then_some(place.message)
     }
 
-    /// The tool call whose call id is this canonical string.
-    pub fn tool_call(&self, call_id: &[u8]) -> Option<Record> {
+    /// The message that holds the tool call whose call id is this canonical string, and its index there.
+    pub fn tool_call(&self, call_id: &[u8]) -> Option<(&Message, usize)> {
         let place = self.find(Key::new(Namespace::CallId, call_id))?;
-        let message = self.get(place.message)?;
-        message.kept(message.size()).part(place.part?)
+        self.get(place.message).zip(place.part)
     }
 
     pub fn appended(&self, messages: Vec<Message>) -> Result<Self> {

@@ -9,7 +9,7 @@ mod record;
 
 pub use conversation::{Conversation, Head};
 pub use ids::Place;
-pub use load::{load, load_shared};
+pub use load::{load, load_shared, validate};
 pub use message::{Message, MessageBuilder};
 pub use messages::Messages;
 pub use record::{Bytes, Record, RecordRef};

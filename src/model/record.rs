@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::json::{compare, scan, unicode, walk};
-use crate::schema::{Checker, Field, Kind, PartEntry, Repeats, Shape};
+use crate::schema::{Checker, Field, Kind, PartEntry, Repeats, Shape, base64};
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
@@ -168,6 +168,17 @@ impl<'a> RecordRef<'a> {
     /// The JSON of a field's value, if it is set.
     pub fn get(self, field: &Field) -> Option<&'a [u8]> {
         self.find(field).map(|at| walk::value(self.json, at))
+    }
+
+    /// The JSON of the field with this wire name, if this kind has one and it is set.
+    pub fn get_by_key(self, key: &str) -> Option<&'a [u8]> {
+        self.get(&self.kind.fields()[self.kind.position(key.as_bytes())?])
+    }
+
+    /// How many bytes a part holds inline, if any.
+    pub fn inline_size(self) -> Option<usize> {
+        let at = self.find(&self.kind.fields()[self.kind.position(b"data")?])?;
+        self.data(at).base64().map(base64::decoded_length)
     }
 
     /// The extension fields, as members without braces. An unknown part has none.

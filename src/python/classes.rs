@@ -110,7 +110,8 @@ define_methods! {
 
     /// Return the ToolCallPart with this call id, or raise KeyError.
     fn tool_call<'py>(this: &Bound<'py, Self>, call_id: Bound<'py, PyString>) -> Object<'py> {
-        match Self::of(this).messages.tool_call(&Writer::json(&call_id)?) {
+        let found = Self::of(this).messages.tool_call(&Writer::json(&call_id)?);
+match found.and_then(|(message, index)| message.kept(message.size()).part(index)) {
             Some(call) => Value::Other(call).view(this.py()),
             None => Err(PyKeyError::new_err(call_id.unbind())),
         }

@@ -1,5 +1,6 @@
 //! The extension module `ai_sdk_conversation._core`: bindings and nothing else.
 
+mod batch;
 mod build;
 mod classes;
 mod codec;
@@ -26,6 +27,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     parts::register(module)?;
     sequence::register(module)?;
     codec::register(module)?;
+    batch::register(module)?;
     // PyO3 lists the private names there too.
     module.delattr("__all__")
 }

@@ -48,6 +48,9 @@ pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyA
             (message, code, path, at.line, at.column),
         ),
         (_, Code::OutOfMemory) => py.get_type::<PyMemoryError>().call1((&error.reason,)),
+        (_, Code::DamagedStream | Code::Unreadable) => {
+            classes.call_method1("ConversationException", (message, code, path))
+        }
         (_, Code::UnsupportedVersion) => {
             classes.call_method1("ConversationSchemaException", (message, code, path))
         }

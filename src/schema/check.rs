@@ -163,6 +163,7 @@ impl Checker {
                 call_id: part.call_id,
                 kind: part.kind,
                 is_error: part.is_error,
+                is_preliminary: part.is_preliminary,
             });
             at = part.end + 1;
             match text.get(part.end) {
@@ -344,7 +345,10 @@ impl Checker {
                 found.is_error = opens(b't');
                 literal(text, at, b"false").or_else(|| literal(text, at, b"true"))
             }
-            Rule::Flag => literal(text, at, b"true"),
+            Rule::Flag => {
+                found.is_preliminary |= field.key == "preliminary";
+                literal(text, at, b"true")
+            }
             Rule::Map | Rule::OptionalMap if !opens(b'{') => None,
             Rule::OptionalMap if text.get(at + 1) == Some(&b'}') => None,
             Rule::Map | Rule::OptionalMap | Rule::Any => {

@@ -1,7 +1,7 @@
 //! What the validator notes about a record as it passes.
 
 use super::Kind;
-use crate::json::compare;
+use crate::json::{compare, walk};
 
 /// A range of bytes, counted from the start of the record that holds it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,8 +57,17 @@ pub struct PartEntry {
     /// Likewise the call id, if this kind has one.
     pub call_id: Id,
     pub kind: Kind,
-    /// The `isError` of a result.
+    /// The `isError` and `preliminary` of a result, which follow its output and so are slow to find.
     pub is_error: bool,
+    pub is_preliminary: bool,
+}
+
+impl PartEntry {
+    /// The name in the JSON of a tool call, where it follows the call id.
+    pub fn tool_name<'a>(&self, call: &'a [u8]) -> &'a [u8] {
+        let prefix = const { Kind::ToolCallPart.field("name") }.prefix;
+        walk::value(call, self.call_id.span.end as usize + prefix.len())
+    }
 }
 
 /// What checking a record found.
@@ -75,6 +84,7 @@ pub struct Checked {
     pub(super) has_uri: bool,
     pub(super) has_data: bool,
     pub(super) is_error: bool,
+    pub(super) is_preliminary: bool,
 }
 
 impl Checked {
@@ -91,6 +101,7 @@ impl Checked {
             has_uri: false,
             has_data: false,
             is_error: false,
+            is_preliminary: false,
         }
     }
 }

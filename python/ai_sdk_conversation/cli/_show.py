@@ -8,7 +8,6 @@ from typing import assert_never
 from .. import (
     ApprovalPart,
     Conversation,
-    ConversationException,
     ConversationFileBytes,
     DocumentSourcePart,
     FilePart,
@@ -22,29 +21,32 @@ from .. import (
     ToolCallPart,
     ToolResultPart,
     UnknownPart,
-    load,
+    batch,
 )
-from ._terminal import BAD_DATA, OK, Commands, complain, harmless, standard_input
+from ._terminal import BAD_DATA, CANNOT_RUN, OK, Commands, complain, harmless
 
 _BRIEF = 400
 """Characters shown of a tree or a URI, either of which can hold a whole file."""
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("show", help="print a transcript", description="Print a snapshot as a transcript.")
-    parser.add_argument("file", metavar="FILE", help="a snapshot, or - for standard input")
+    parser = commands.add_parser("show", help="print a transcript", description="Print snapshots as transcripts.")
+    parser.add_argument("source", metavar="SOURCE", help="a snapshot or an archive of them, or - for standard input")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
-        conversation = load(standard_input() if arguments.file == "-" else arguments.file)
-    except ConversationException as error:
-        complain(f"{arguments.file}: {error}")
-        return BAD_DATA
-    for line in transcript(conversation):
-        print(harmless(line))
-    return OK
+    status, gap = OK, ""
+    for record in batch.scan(arguments.source):
+        if record.conversation is not None:
+            print(gap, end="")
+            for line in transcript(record.conversation):
+                print(harmless(line))
+            gap = "\n"
+        elif record.error is not None:
+            complain(f"{record} [{record.error.code}]")
+            status = max(status, CANNOT_RUN if record.error.code == "unreadable" else BAD_DATA)
+    return status
 
 
 def transcript(conversation: Conversation) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from typing import BinaryIO, TypeAlias
+from typing import TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -28,9 +28,3 @@ def complain(message: str) -> None:
 def describe_os_error(error: OSError) -> str:
     reason = error.strerror or str(error)
     return reason if error.filename is None else f"{error.filename}: {reason}"
-
-
-def standard_input() -> BinaryIO:
-    if sys.stdin is None:
-        raise OSError("standard input is closed")
-    return sys.stdin.buffer

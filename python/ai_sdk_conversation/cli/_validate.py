@@ -1,28 +1,25 @@
 """`aiconv validate`."""
 
 import argparse
+import sys
 
-from .. import ConversationException, load
-from ._terminal import BAD_DATA, CANNOT_RUN, OK, Commands, complain, describe_os_error, harmless, standard_input
+from .. import batch
+from . import _batch
+from ._terminal import Commands
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("validate", help="check snapshots", description="Check that snapshots are valid.")
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a snapshot, or - for standard input")
+    description = "Check every record. Print each bad one, and then the totals by error code."
+    parser = commands.add_parser("validate", help="check snapshots", description=description)
+    _batch.add_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    status = OK
-    for name in arguments.files:
-        try:
-            load(standard_input() if name == "-" else name)
-        except ConversationException as error:
-            print(harmless(f"{name}: {error} [{error.code}]"))
-            status = max(status, BAD_DATA)
-        except OSError as error:
-            complain(describe_os_error(error))
-            status = CANNOT_RUN
-        else:
-            print(harmless(f"{name}: valid"))
-    return status
+    with _batch.options(arguments, errors_to=sys.stdout) as options:
+        report = batch.validate(*arguments.sources, **options)
+    if arguments.json:
+        _batch.print_json(report, sys.stdout)
+    else:
+        print(*_batch.totals(report), sep="\n")
+    return _batch.exit_status(report)

@@ -1,0 +1,170 @@
+"""Check, count, clean and query archives of snapshots, on all cores or on a Dask cluster.
+
+A source is a file, a folder, a glob pattern, or "-" for standard input. A file holds one snapshot, JSON Lines or a
+JSON array of snapshots, and may be compressed with gzip or zstd. Records come in input order.
+
+The options that the functions share:
+
+- `workers`: how many threads to use. The default is one for each core.
+- `max_bytes`: a longer record is a bad record, and is skipped without being held whole.
+- `progress`: called now and then with the stored bytes read so far, and their total or None.
+- `on_error`: called with each bad Record, which the report then does not keep.
+- `client`: a `dask.distributed.Client` to run on. Plain JSON Lines are then split into shards of `shard_bytes`.
+"""
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+from .. import Conversation, _core
+from . import _cluster, _engine, _output
+from ._arrow import ArrowParts
+from ._engine import Function, Progress, Reading, Rejected, Settings
+from ._reports import LargeConversation, OnError, Record, Report, Stats, Tally, ToolStats, TransformReport
+from ._sources import Path, expand, refuse_to_overwrite, suffixes
+
+__all__ = [
+    "ArrowParts",
+    "LargeConversation",
+    "Record",
+    "Report",
+    "Stats",
+    "ToolStats",
+    "TransformReport",
+    "scan",
+    "stats",
+    "to_arrow",
+    "transform",
+    "validate",
+    "write",
+]
+
+_MAX_BYTES = 2**30
+_SHARD_BYTES = 128 * 2**20
+
+
+def scan(
+    *sources: Path,
+    format: str = "snapshot",
+    workers: int | None = None,
+    max_bytes: int = _MAX_BYTES,
+    progress: Progress | None = None,
+) -> Generator[Record, None, None]:
+    """Yield a Record for each record, good or bad. Closing or dropping the generator stops the workers."""
+    return _engine.scan(Reading(expand(sources), Settings(format, workers, max_bytes), progress))
+
+
+def validate(
+    *sources: Path,
+    format: str = "snapshot",
+    workers: int | None = None,
+    max_bytes: int = _MAX_BYTES,
+    progress: Progress | None = None,
+    on_error: OnError | None = None,
+    client: Any = None,
+    shard_bytes: int = _SHARD_BYTES,
+) -> Report:
+    """Check every record."""
+    reading = Reading(expand(sources), Settings(format, workers, max_bytes), progress)
+    return _count(reading, "validate", on_error, client, shard_bytes).report()
+
+
+def stats(
+    *sources: Path,
+    format: str = "snapshot",
+    workers: int | None = None,
+    max_bytes: int = _MAX_BYTES,
+    progress: Progress | None = None,
+    on_error: OnError | None = None,
+    client: Any = None,
+    shard_bytes: int = _SHARD_BYTES,
+) -> Stats:
+    """Check every record, and count what the valid ones hold."""
+    reading = Reading(expand(sources), Settings(format, workers, max_bytes), progress)
+    return _count(reading, "stats", on_error, client, shard_bytes).stats()
+
+
+def _count(reading: Reading, task: str, on_error: OnError | None, client: Any, shard_bytes: int) -> Tally:
+    if client is None:
+        return _engine.count(reading, task, on_error)
+    return _cluster.count(client, shard_bytes, reading, task, on_error)
+
+
+def write(
+    conversations: Iterable[Conversation], target: Path, *, container: str | None = None, indent: int | None = None
+) -> int:
+    """Write conversations to a file, whole or not at all, and return how many there were.
+
+    The name decides the container and the compression. `.jsonl` is JSON Lines; `.json` is a snapshot if there is
+    exactly one and otherwise an array; `.gz` or `.zst` may follow. `container` may be "lines", "array" or "snapshot".
+    """
+    output = _output.Target.of(target, container, indent)
+    if output.container == "parquet":
+        raise ValueError("Parquet is made from stored snapshots: write JSON Lines, and pass that to transform()")
+    with _output.open_file(output.path) as file:
+        writer = _output.Writer(file.write, output)
+        for conversation in conversations:
+            writer.add(conversation)
+        return writer.finish()
+
+
+def transform(
+    function: Function | None,
+    *sources: Path,
+    target: Path,
+    rejects: Path | None = None,
+    container: str | None = None,
+    indent: int | None = None,
+    format: str = "snapshot",
+    workers: int | None = None,
+    max_bytes: int = _MAX_BYTES,
+    progress: Progress | None = None,
+    on_error: OnError | None = None,
+    client: Any = None,
+    shard_bytes: int = _SHARD_BYTES,
+) -> TransformReport:
+    """Write `function(conversation)` for each record to `target`, as `write` does. None drops a conversation.
+
+    With None for the function the records are copied, and the target may be Parquet. A bad record raises its
+    exception and nothing is written, unless `rejects` names a file that keeps such records verbatim.
+    On a cluster the target is a new folder, with a file for each shard.
+    """
+    reading = Reading(expand(sources), Settings(format, workers, max_bytes), progress)
+    if client is not None and container is None and not suffixes(target)[0]:
+        container = "lines"
+    output = _output.Target.of(target, container, indent)
+    if function is not None and output.container == "parquet":
+        raise ValueError("Parquet is made from stored snapshots: transform to JSON Lines, and then convert that")
+    refuse_to_overwrite(reading.shards, target, rejects)
+    kept = None if rejects is None else os.fsdecode(rejects)
+    try:
+        if client is None:
+            tally = _engine.rewrite(reading, function, output, kept, on_error)
+        else:
+            tally = _cluster.rewrite(client, shard_bytes, reading, function, output, kept, on_error)
+    except Rejected as rejected:
+        raise rejected.error() from None
+    return tally.transform_report()
+
+
+def to_arrow(
+    *sources: Path,
+    format: str = "snapshot",
+    workers: int | None = None,
+    max_bytes: int = _MAX_BYTES,
+    progress: Progress | None = None,
+    on_error: OnError | None = None,
+) -> ArrowParts:
+    """Return a row for each part, as a stream that pyarrow, Polars and DuckDB read.
+
+    A bad record fails the stream, unless `on_error` takes it. In a text column a lone surrogate becomes U+FFFD.
+    """
+    shards, settings = expand(sources), Settings(format, workers, max_bytes)
+
+    def steps() -> Iterator[_core._Step]:
+        try:
+            yield from _engine.checked_steps(Reading(shards, settings, progress), "rows", on_error or _engine.reject)
+        except Rejected as rejected:
+            raise rejected.error() from None
+
+    return ArrowParts(steps)

@@ -1,0 +1,113 @@
+"""Running shards as Dask tasks, over a file system that the workers share with us."""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from .._atomic import sync_folder
+from . import _engine, _output
+from ._engine import Function, Reading, Rejected
+from ._reports import OnError, Tally
+from ._sources import Shard, suffixes, total_size
+
+_SUFFIXES = {"lines": ".jsonl", "parquet": ".parquet"}
+
+
+def _readings(whole: Reading, shard_bytes: int) -> list[Reading]:
+    if shard_bytes < 1:
+        raise ValueError("shard_bytes must be at least 1")
+    if pipes := [shard.name for shard in whole.shards if shard.size is None]:
+        raise ValueError(f"{pipes[0]}: a cluster reads files, not standard input or pipes")
+    # Dask runs tasks side by side, so each has one thread unless the user says otherwise.
+    settings = replace(whole.settings, workers=whole.settings.workers or 1)
+    shards = (piece for shard in whole.shards for piece in shard.split(shard_bytes, settings.max_bytes))
+    return [Reading([shard], settings) for shard in shards]
+
+
+def _gather(
+    client: Any, whole: Reading, work: Callable[..., Tally], tasks: list[tuple[Any, ...]], on_error: OnError | None
+) -> Tally:
+    """Merges the tallies in input order, which is what gives each shard's lines their numbers."""
+    futures = client.map(work, *zip(*tasks, strict=True), pure=False) if tasks else []
+    done, total, lines = 0, total_size(whole.shards), 0
+    try:
+        for future, (reading, *_) in zip(futures, tasks, strict=True):
+            shard: Shard = reading.shards[0]
+            lines = 0 if shard.is_first else lines
+            try:
+                tally: Tally = future.result()
+            except Rejected as rejected:
+                raise Rejected(rejected.record._moved_down(lines)) from None
+            future.release()
+            whole.tally.merge(tally, lines, on_error)
+            lines += tally.line_breaks
+            done += shard.size or 0
+            if whole.progress:
+                whole.progress(done, total)
+    except BaseException:
+        client.cancel(futures)
+        raise
+    return whole.tally
+
+
+def _count(reading: Reading, task: str) -> Tally:
+    # A task that is run again gets the same arguments, so it must not add to their tally.
+    return _engine.count(Reading(reading.shards, reading.settings), task)
+
+
+def _rewrite(reading: Reading, function: Function | None, target: _output.Target, rejects: str | None) -> Tally:
+    return _engine.rewrite(Reading(reading.shards, reading.settings), function, target, rejects)
+
+
+def count(client: Any, shard_bytes: int, whole: Reading, task: str, on_error: OnError | None) -> Tally:
+    return _gather(client, whole, _count, [(reading, task) for reading in _readings(whole, shard_bytes)], on_error)
+
+
+def rewrite(
+    client: Any,
+    shard_bytes: int,
+    whole: Reading,
+    function: Function | None,
+    target: _output.Target,
+    rejects: str | None,
+    on_error: OnError | None,
+) -> Tally:
+    """Writes a folder of one file a shard. Workers write elsewhere, and it appears when all are done."""
+    folder = os.path.realpath(target.path)
+    if target.path == "-" or (os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))):
+        raise ValueError(f"{target.path}: on a cluster the target is a folder, which must be new or empty")
+    readings = _readings(whole, shard_bytes)
+    suffix = _SUFFIXES.get(target.container, ".json") + suffixes(target.path)[1]
+    width = max(5, len(str(len(readings))))
+    names = [f"part-{number:0{width}}{suffix}" for number in range(len(readings))]
+    staging = os.path.join(os.path.dirname(folder), f".aiconv-{os.urandom(8).hex()}.tmp")
+    paths = [os.path.join(staging, name) for name in names]
+    tasks = [
+        (reading, function, replace(target, path=path), rejects and f"{path}.rejects")
+        for reading, path in zip(readings, paths, strict=True)
+    ]
+    os.mkdir(staging)
+    try:
+        with _output.open_file(rejects) if rejects else nullcontext() as file:
+            tally = _gather(client, whole, _rewrite, tasks, on_error)
+            if file:
+                for path in paths:
+                    with open(f"{path}.rejects", "rb") as piece:
+                        shutil.copyfileobj(piece, file)
+        # A killed worker leaves its unfinished file behind, so only the parts move on.
+        finished = os.path.join(staging, "finished")
+        os.mkdir(finished)
+        for name, path in zip(names, paths, strict=True):
+            os.rename(path, os.path.join(finished, name))
+        sync_folder(finished)
+        if os.path.isdir(folder):
+            shutil.copymode(folder, finished)
+            os.rmdir(folder)
+        os.rename(finished, folder)
+        sync_folder(os.path.dirname(folder))
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return tally

@@ -1,0 +1,164 @@
+"""Running shards on this machine."""
+
+import copy
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import NoReturn, TypeAlias
+
+from .. import Conversation, _core
+from . import _output
+from ._reports import LargeConversation, OnError, Record, Tally
+from ._sources import Shard, total_size
+
+Progress: TypeAlias = Callable[[int, int | None], object]
+Function: TypeAlias = Callable[[Conversation], Conversation | None]
+
+FORMATS = ("snapshot",)
+MAX_WORKERS = 1024
+
+
+@dataclass(frozen=True)
+class Settings:
+    format: str
+    workers: int | None
+    max_bytes: int
+
+    def __post_init__(self) -> None:
+        if self.format not in FORMATS:
+            raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {self.format!r}")
+        if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
+            raise ValueError(f"workers must be from 1 to {MAX_WORKERS}")
+        if self.max_bytes < 0:
+            raise ValueError("max_bytes may not be negative")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Rejected(Exception):
+    """Ends a run at a bad record. On a cluster its line has yet to be counted from the start of the file."""
+
+    def __init__(self, record: Record) -> None:
+        super().__init__(record)
+        self.record = record
+
+    def error(self) -> Exception:
+        """The record's own exception, with the file and line in its message."""
+        error = copy.copy(self.record.error)
+        assert error is not None
+        if error.code == "unreadable":
+            return OSError(str(self.record))
+        error.args = (str(self.record),)
+        return error
+
+
+def reject(record: Record) -> NoReturn:
+    raise Rejected(record)
+
+
+class Reading:
+    """One pass over some shards, which keeps their tally and reports its progress."""
+
+    def __init__(self, shards: Sequence[Shard], settings: Settings, progress: Progress | None = None) -> None:
+        self.shards = shards
+        self.settings = settings
+        self.progress = progress
+        self.tally = Tally()
+
+    def steps(self, task: str, *, keeps_rejects: bool = False) -> Generator[_core._Step, None, None]:
+        workers = self.settings.workers or _cores()
+        done, total = 0, total_size(self.shards)
+        with closing(_core._Run(self.shards, task, workers, self.settings.max_bytes, keeps_rejects)) as run:
+            for step in run:
+                self.tally.valid += step.valid
+                self.tally.line_breaks = step.line_breaks or 0
+                yield step
+                done += step.progress
+                if self.progress:
+                    self.progress(done, total)
+            if task == "stats":
+                counts = run.counts()
+                for size, shard, line, id in counts.pop("largest"):
+                    self.tally.largest.append(LargeConversation(size, id, self.shards[shard].name, line))
+                self.tally.counts = {name: Counter(each) for name, each in counts.items()}
+
+    def records(self, step: _core._Step) -> Iterator[Record]:
+        name = self.shards[step.shard].name
+        for line, found in step.records:
+            yield Record(name, line, found) if isinstance(found, Conversation) else Record(name, line, None, found)
+
+
+def scan(reading: Reading) -> Generator[Record, None, None]:
+    with closing(reading.steps("load")) as steps:
+        for step in steps:
+            yield from reading.records(step)
+
+
+def checked_steps(
+    reading: Reading, task: str, on_error: OnError | None, rejects: _output.Write | None = None
+) -> Generator[_core._Step, None, None]:
+    """The steps of a task, with their bad records dealt with."""
+    with closing(reading.steps(task, keeps_rejects=rejects is not None)) as steps:
+        for step in steps:
+            for line, found in step.records:
+                if not isinstance(found, Conversation):
+                    record = Record(reading.shards[step.shard].name, line, None, found)
+                    # What cannot be read cannot be kept among the rejects either.
+                    if rejects and found.code == "unreadable":
+                        reject(record)
+                    reading.tally.add_error(record, on_error)
+            if rejects and step.rejects:
+                rejects(step.rejects)
+            yield step
+
+
+def count(reading: Reading, task: str, on_error: OnError | None = None) -> Tally:
+    for _ in checked_steps(reading, task, on_error):
+        pass
+    return reading.tally
+
+
+def rewrite(
+    reading: Reading,
+    function: Function | None,
+    target: _output.Target,
+    rejects: str | None,
+    on_error: OnError | None = None,
+) -> Tally:
+    tally = reading.tally
+    task = "rows" if target.container == "parquet" else "copy" if function is None and target.is_compact else "load"
+    with ExitStack() as stack:
+        # The rejects are closed first, so that no target appears without them.
+        file = stack.enter_context(_output.open_file(target.path))
+        keep = stack.enter_context(_output.open_file(rejects)).write if rejects else None
+        steps = stack.enter_context(closing(checked_steps(reading, task, on_error if keep else reject, keep)))
+        if task == "rows":
+            from ._arrow import write_parquet
+
+            write_parquet(steps, file)
+            tally.written = tally.valid
+            return tally
+        writer = _output.Writer(file.write, target)
+        for step in steps:
+            writer.add_lines(step.lines)
+            for record in reading.records(step):
+                if record.conversation is not None and (result := _applied(function, record)) is not None:
+                    writer.add(result)
+        tally.written = writer.finish()
+    return tally
+
+
+def _applied(function: Function | None, record: Record) -> Conversation | None:
+    assert record.conversation is not None
+    try:
+        result = function(record.conversation) if function else record.conversation
+        if result is not None and not isinstance(result, Conversation):
+            raise TypeError(f"the function must return a Conversation or None, not {type(result).__name__}")
+    except Exception as error:
+        error.add_note(f"while transforming conversation {record.conversation.id[:60]!r} of {record.source}")
+        raise
+    return result

@@ -1,0 +1,125 @@
+"""Writing snapshots into a container, compressed or not, whole or not at all."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Self, TypeAlias, cast
+
+from .. import Conversation, _core, dumps
+from .._atomic import atomic_write
+from ._sources import LINES, Path, suffixes
+
+Write: TypeAlias = Callable[[bytes], object]
+
+CONTAINERS = ("lines", "array", "snapshot", "parquet")
+_BY_SUFFIX = {".json": "json", ".parquet": "parquet"} | dict.fromkeys(LINES, "lines")
+
+
+@dataclass(frozen=True)
+class Target:
+    path: str
+    container: str
+    """One of CONTAINERS, or `json`: a snapshot if there is exactly one, and otherwise an array."""
+    indent: int | None
+
+    @classmethod
+    def of(cls, path: Path, container: str | None, indent: int | None) -> Self:
+        name = os.fsdecode(path)
+        content, compression = suffixes(name)
+        if container not in (None, *CONTAINERS):
+            raise ValueError(f"container must be one of {', '.join(CONTAINERS)}, not {container!r}")
+        container = container or ("lines" if name == "-" else _BY_SUFFIX.get(content))
+        if container is None:
+            raise ValueError(f"{name}: end the name in .jsonl, .json or .parquet, or give a container")
+        if indent is not None and container in ("lines", "parquet"):
+            raise ValueError("only a snapshot or an array can be indented")
+        if container == "parquet" and compression:
+            raise ValueError(f"{name}: Parquet is compressed inside, and takes no {compression}")
+        return cls(name, container, indent)
+
+    @property
+    def is_compact(self) -> bool:
+        return self.indent is None
+
+
+class _Compressing(io.RawIOBase):
+    def __init__(self, file: BinaryIO, compression: str) -> None:
+        self.file = file
+        self.compressor = _core._Compressor(compression == ".zst")
+
+    def write(self, data: Any) -> int:
+        self.file.write(self.compressor.compress(data))
+        return len(data)
+
+
+@contextmanager
+def open_file(path: str) -> Iterator[BinaryIO]:
+    """A file that compresses as its name says, and appears only if the block succeeds. `-` is standard output."""
+    with nullcontext(sys.stdout.buffer) if path == "-" else atomic_write(path) as file:
+        if compression := suffixes(path)[1]:
+            compressing = _Compressing(file, compression)
+            yield cast(BinaryIO, compressing)
+            file.write(compressing.compressor.compress(None))
+        else:
+            yield file
+        file.flush()
+
+
+class Writer:
+    """Lays snapshots out in a container."""
+
+    def __init__(self, write: Write, target: Target) -> None:
+        self._write = write
+        self._target = target
+        self._count = 0
+        self._first = b""
+
+    def add(self, conversation: Conversation) -> None:
+        self._add(dumps(conversation, indent=self._target.indent))
+
+    def add_lines(self, lines: bytes) -> None:
+        """Add compact snapshots, each of which ends in a line break."""
+        if lines and self._target.container == "lines":
+            self._count += lines.count(b"\n")
+            self._write(lines)
+        else:
+            for snapshot in lines.split(b"\n")[:-1]:
+                self._add(snapshot)
+
+    def _add(self, snapshot: bytes) -> None:
+        self._count += 1
+        if self._target.container == "lines":
+            self._write(snapshot + b"\n")
+        elif self._count == 1:
+            self._first = snapshot  # whether it stands alone is not known yet
+        elif self._target.container == "snapshot":
+            raise ValueError("there is more than one conversation, so the container cannot be a single snapshot")
+        else:
+            if self._count == 2:
+                self._write_element(b"[", self._first)
+                self._first = b""
+            self._write_element(b",", snapshot)
+
+    def _write_element(self, separator: bytes, snapshot: bytes) -> None:
+        margin = b"\n" + b" " * (self._target.indent or 0)
+        self._write(separator + margin + snapshot.replace(b"\n", margin))
+
+    def finish(self) -> int:
+        """Return how many snapshots were written."""
+        match self._target.container, self._count:
+            case "lines", _:
+                pass
+            case "snapshot" | "json", 1:
+                self._write(self._first)
+            case "snapshot", _:
+                raise ValueError("there is no conversation, so the container cannot be a single snapshot")
+            case _, 0:
+                self._write(b"[]\n")
+            case _, count:
+                if count == 1:
+                    self._write_element(b"[", self._first)
+                self._write(b"\n]\n")
+        return self._count

@@ -1,0 +1,188 @@
+"""What a batch gives back."""
+
+import copy
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any, Self, TypeAlias
+
+from .. import Conversation, ConversationException, ConversationSyntaxException, _core
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One record of a source. Exactly one of `conversation` and `error` is set."""
+
+    source: str
+    line: int
+    """The line on which the record begins, from 1."""
+    conversation: Conversation | None = None
+    error: ConversationException | None = None
+
+    def __str__(self) -> str:
+        """`file:line: path: message` for a bad record. A syntax error gives the line of the fault itself."""
+        if isinstance(error := self.error, ConversationSyntaxException):
+            return f"{self.source}:{error.line}: {error.path}: column {error.column}: {_reason(error)}"
+        return f"{self.source}:{self.line}: {self.error or self.conversation!s}"
+
+    def _moved_down(self, lines: int) -> Self:
+        error = copy.copy(self.error)
+        if isinstance(error, ConversationSyntaxException):
+            error.line += lines
+            error.args = (f"line {error.line}, column {error.column}: {_reason(error)}",)
+        return replace(self, line=self.line + lines, error=error)
+
+
+def _reason(error: ConversationSyntaxException) -> str:
+    return str(error).partition(": ")[2]
+
+
+OnError: TypeAlias = Callable[[Record], object]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """How many records were valid, and what was wrong with the others."""
+
+    valid: int
+    by_code: dict[str, int]
+    """The bad records, counted by error code, commonest first."""
+    errors: list[Record] = field(repr=False)
+    """The bad records in input order. Empty if they were given to `on_error` instead."""
+
+    @property
+    def invalid(self) -> int:
+        return sum(self.by_code.values())
+
+    @property
+    def records(self) -> int:
+        return self.valid + self.invalid
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TransformReport(Report):
+    """The valid records were written, unless the function dropped them."""
+
+    written: int
+
+    @property
+    def dropped(self) -> int:
+        return self.valid - self.written
+
+
+@dataclass(frozen=True, slots=True)
+class ToolStats:
+    calls: int
+    errors: int
+    """The calls whose last final result is an error."""
+
+    @property
+    def error_rate(self) -> float:
+        return self.errors / self.calls
+
+
+@dataclass(frozen=True, slots=True)
+class LargeConversation:
+    size: int
+    id: str
+    source: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stats(Report):
+    """What the valid records hold. A size is `len(dumps(conversation))`, however it was stored."""
+
+    messages_by_role: dict[str, int]
+    messages_by_status: dict[str, int]
+    parts_by_type: dict[str, int]
+    tools: dict[str, ToolStats]
+    unanswered_calls: int
+    """Calls with no result, or only preliminary ones."""
+    pending_approvals: int
+    inline_bytes: int
+    """The decoded size of the `data` of all parts."""
+    total_size: int
+    size_percentiles: dict[int, int]
+    """Exact, by nearest rank, for 0, 50, 90, 99 and 100. Empty if no record is valid."""
+    largest: list[LargeConversation]
+
+    @property
+    def conversations(self) -> int:
+        return self.valid
+
+    @property
+    def messages(self) -> int:
+        return sum(self.messages_by_role.values())
+
+
+@dataclass
+class Tally:
+    """The result of some shards. It pickles, and merges with the result of the shards that follow."""
+
+    valid: int = 0
+    written: int = 0
+    line_breaks: int = 0
+    """In the last shard."""
+    by_code: Counter[str] = field(default_factory=Counter)
+    errors: list[Record] = field(default_factory=list)
+    counts: dict[str, Counter[Any]] = field(default_factory=dict)
+    largest: list[LargeConversation] = field(default_factory=list)
+
+    def add_error(self, record: Record, on_error: OnError | None) -> None:
+        assert record.error is not None
+        self.by_code[record.error.code] += 1
+        (on_error or self.errors.append)(record)
+
+    def merge(self, later: "Tally", lines_before: int, on_error: OnError | None) -> None:
+        self.valid += later.valid
+        self.written += later.written
+        for record in later.errors:
+            self.add_error(record._moved_down(lines_before), on_error)
+        for name, counts in later.counts.items():
+            self.counts.setdefault(name, Counter()).update(counts)
+        self.largest += (replace(large, line=large.line + lines_before) for large in later.largest)
+        self.largest = sorted(self.largest, key=lambda large: -large.size)[: _core._LARGEST]
+
+    def _common(self) -> dict[str, Any]:
+        return {"valid": self.valid, "by_code": _ranked(self.by_code), "errors": self.errors}
+
+    def report(self) -> Report:
+        return Report(**self._common())
+
+    def transform_report(self) -> TransformReport:
+        return TransformReport(**self._common(), written=self.written)
+
+    def stats(self) -> Stats:
+        def counted(name: str) -> Counter[Any]:
+            return self.counts.get(name, Counter())
+
+        totals, errors = counted("totals"), counted("errors")
+        return Stats(
+            **self._common(),
+            messages_by_role=_ranked(counted("roles")),
+            messages_by_status=_ranked(counted("statuses")),
+            parts_by_type=_ranked(counted("parts")),
+            tools={name: ToolStats(calls, errors[name]) for name, calls in _ranked(counted("calls")).items()},
+            unanswered_calls=totals["unanswered_calls"],
+            pending_approvals=totals["pending_approvals"],
+            inline_bytes=totals["inline_bytes"],
+            total_size=sum(size * count for size, count in counted("sizes").items()),
+            size_percentiles=_percentiles(counted("sizes")),
+            largest=self.largest,
+        )
+
+
+def _ranked(counts: Counter[str]) -> dict[str, int]:
+    return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
+
+
+def _percentiles(counts: Counter[int]) -> dict[int, int]:
+    sizes = sorted(counts)
+    ranks = list(accumulate(counts[size] for size in sizes))
+    return {
+        percent: next(size for size, rank in zip(sizes, ranks, strict=True) if rank * 100 >= percent * ranks[-1])
+        for percent in (0, 50, 90, 99, 100)
+        if sizes
+    }

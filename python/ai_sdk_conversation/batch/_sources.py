@@ -1,0 +1,120 @@
+"""From what a user names to the files, and the shards of files, that the engine reads."""
+
+import errno
+import glob
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from .. import _core
+
+Path: TypeAlias = str | os.PathLike[str]
+
+COMPRESSIONS = (".gz", ".zst")
+LINES = (".jsonl", ".ndjson")
+READABLE = (".json", *LINES)
+
+
+def suffixes(path: Path) -> tuple[str, str]:
+    """The suffix that names a file's content, and the one that names its compression. Either may be empty."""
+    stem, last = os.path.splitext(os.fspath(path).lower())
+    return (os.path.splitext(stem)[1], last) if last in COMPRESSIONS else (last, "")
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    """The unit of work: a file, or the lines that begin in a byte range of plain JSON Lines."""
+
+    name: str
+    path: str | None
+    """Absolute, so that it means the same to every worker. None is standard input."""
+    size: int | None
+    """None for a pipe."""
+    span: tuple[int, int] | None = None
+
+    @property
+    def is_named_lines(self) -> bool:
+        return suffixes(self.name)[0] in LINES
+
+    @property
+    def is_first(self) -> bool:
+        return self.span is None or self.span[0] == 0
+
+    def split(self, shard_bytes: int, max_bytes: int) -> Iterator["Shard"]:
+        size = self.size
+        if size is None or size <= shard_bytes or not _core._is_plain_lines(self, max_bytes):
+            yield self
+            return
+        for start in range(0, size, shard_bytes):
+            end = min(start + shard_bytes, size)
+            yield replace(self, size=end - start, span=(start, end))
+
+
+def expand(sources: Iterable[Path]) -> list[Shard]:
+    """A shard for each file. Raises OSError for a source that names none."""
+    return [shard for source in sources for shard in _expand(source)]
+
+
+def _expand(source: Path) -> list[Shard]:
+    if source == "-":
+        if sys.stdin is None:
+            raise OSError("standard input is closed")
+        return [Shard("-", None, None)]
+    name = os.fsdecode(source)
+    # A file whose name has brackets in it is that file, and not a pattern.
+    is_pattern = not os.path.lexists(name) and glob.escape(name) != name
+    names = sorted(glob.glob(name, recursive=True)) if is_pattern else [name]
+    # `**` matches a folder and also the files in it.
+    files = dict.fromkeys(file for name in names for file in (_walk(name) if os.path.isdir(name) else [name]))
+    if not files:
+        reason = "No file matches this pattern" if is_pattern else f"No {', '.join(READABLE)} file is in this folder"
+        raise FileNotFoundError(errno.ENOENT, reason, name)
+    return [_shard(file, must_exist=file == name) for file in files]
+
+
+def _walk(folder: str) -> Iterator[str]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, files in os.walk(folder, onerror=fail):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        wanted = (name for name in files if not name.startswith(".") and suffixes(name)[0] in READABLE)
+        yield from (os.path.join(parent, name) for name in sorted(wanted))
+
+
+def _shard(name: str, *, must_exist: bool) -> Shard:
+    try:
+        status = os.stat(name)
+        size = status.st_size if stat.S_ISREG(status.st_mode) else None
+    except OSError:
+        if must_exist:
+            raise
+        size = 0  # a broken link in a folder is reported in its turn, and the run goes on
+    return Shard(name, os.path.join(os.getcwd(), name), size)
+
+
+def total_size(shards: Iterable[Shard]) -> int | None:
+    sizes = [shard.size for shard in shards]
+    return None if None in sizes else sum(filter(None, sizes))
+
+
+def refuse_to_overwrite(shards: Iterable[Shard], *outputs: Path | None) -> None:
+    """Raises ValueError if two outputs are one file, or one is an input under any name."""
+    paths = [os.fspath(output) for output in outputs if output is not None]
+    if len({os.path.realpath(path) for path in paths}) < len(paths):
+        raise ValueError("the target and the rejects must be different files")
+    taken = {identity: path for path in paths if (identity := _identity(1 if path == "-" else path))}
+    for shard in shards if taken else ():
+        if path := taken.get(_identity(0 if shard.path is None else shard.path) or ()):
+            raise ValueError(f"{path} is also an input ({shard.name}): write to another file")
+
+
+def _identity(file: str | int) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -1,0 +1,89 @@
+"""What the commands that read archives share: their options, the progress bar and the report of bad records."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TextIO
+
+from .. import ConversationSyntaxException, batch
+from .._extras import needs_extra
+from ._terminal import BAD_DATA, CANNOT_RUN, OK, harmless
+
+_WORTH_A_BAR = 500 * 2**20
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sources", nargs="+", metavar="SOURCE", help="a file, a folder, a glob pattern, or - for standard input")
+    add("--json", action="store_true", help="print the report as JSON")
+    add("--workers", type=int, metavar="N", help="threads to use (default: one for each core)")
+    add("--max-bytes", type=int, metavar="N", help="refuse a record that is longer (default: 1 GiB)")
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster that has this scheduler")
+    add("--shard-bytes", type=int, metavar="N", help="on a cluster, split JSON Lines this finely (default: 128 MiB)")
+
+
+@contextmanager
+def options(arguments: argparse.Namespace, errors_to: TextIO) -> Iterator[dict[str, Any]]:
+    """The keywords of a batch function. Unless the report is JSON, bad records are printed as they are found."""
+    given = {name: getattr(arguments, name) for name in ("workers", "max_bytes", "shard_bytes")}
+    keywords = {name: value for name, value in given.items() if value is not None}
+    with ExitStack() as stack:
+        if arguments.scheduler:
+            with needs_extra("dask", "--scheduler"):
+                from distributed import Client
+            keywords["client"] = stack.enter_context(Client(arguments.scheduler))  # type: ignore[no-untyped-call]
+        say: Callable[..., None] = print
+        if sys.stderr is not None and sys.stderr.isatty():
+            keywords["progress"], say = _progress_bar(stack)
+        if not arguments.json:
+            keywords["on_error"] = lambda record: say(harmless(f"{record} [{record.error.code}]"), file=errors_to)
+        yield keywords
+
+
+def _progress_bar(stack: ExitStack) -> tuple[Callable[[int, int | None], None], Callable[..., None]]:
+    """A callback that draws the bar, and a `print` that does not run into it."""
+    try:
+        from tqdm import tqdm
+    except ImportError:
+        hints = ["aiconv: for a progress bar, pip install 'ai-sdk-conversation[progress]'"]
+
+        def hint(done: int, total: int | None) -> None:
+            if hints and max(done, total or 0) > _WORTH_A_BAR:
+                print(hints.pop(), file=sys.stderr)
+
+        return hint, print
+
+    bar = stack.enter_context(tqdm(unit="B", unit_scale=True, leave=False, dynamic_ncols=True))
+
+    def draw(done: int, total: int | None) -> None:
+        bar.total = total
+        bar.update(done - bar.n)
+
+    return draw, tqdm.write
+
+
+def totals(report: batch.Report) -> Iterator[str]:
+    noun = "record" if report.records == 1 else "records"
+    yield f"{report.records:,} {noun}: {report.valid:,} valid, {report.invalid:,} invalid"
+    for code, count in report.by_code.items():
+        yield f"  {code}: {count:,}"
+
+
+def print_json(report: batch.Report, file: TextIO, **more: object) -> None:
+    fields = {"records": report.records, "valid": report.valid, "invalid": report.invalid, "by_code": report.by_code}
+    print(json.dumps(fields | more | {"errors": list(map(_error_fields, report.errors))}, indent=2), file=file)
+
+
+def _error_fields(record: batch.Record) -> dict[str, object]:
+    error = record.error
+    assert error is not None
+    fields = {"source": record.source, "line": record.line, "code": error.code, "path": error.path}
+    if isinstance(error, ConversationSyntaxException):
+        fields |= {"line": error.line, "column": error.column}
+    return fields | {"message": str(error)}
+
+
+def exit_status(report: batch.Report) -> int:
+    return CANNOT_RUN if "unreadable" in report.by_code else BAD_DATA if report.invalid else OK

@@ -1,0 +1,266 @@
+//! Runs a job on its own threads, and hands the outputs over in input order.
+//!
+//! Each open source is a lane. A worker borrows the splitter of the earliest lane that is free,
+//! reads one chunk, gives the splitter back and then works on the chunk, so one source keeps all
+//! workers busy. While one is being decompressed the others open the next sources. Outputs wait in
+//! their lanes, and their weight is what holds the workers back.
+
+use super::job::{Job, Output};
+use super::source::Source;
+use super::split::Splitter;
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+/// How much may wait for the consumer, beyond one output for each worker.
+const BACKLOG: usize = 16 << 20;
+/// A buffer that a large record has stretched past this is not used again.
+const SPARE: usize = 4 << 20;
+
+#[derive(Default)]
+struct Lane {
+    is_read: bool,
+    /// A place for each chunk that was begun, in order.
+    outputs: VecDeque<Option<Output>>,
+    delivered: usize,
+}
+
+struct State {
+    sources: std::vec::IntoIter<Source>,
+    lanes: VecDeque<Lane>,
+    /// The number of the source in the first lane.
+    first_source: usize,
+    /// The splitters that no worker has borrowed, by source, and how many there are in all.
+    free: BTreeMap<usize, Box<Splitter>>,
+    open: usize,
+    weight: usize,
+    is_stopped: bool,
+    has_panicked: bool,
+}
+
+struct Shared {
+    job: Job,
+    workers: usize,
+    state: Mutex<State>,
+    work_is_free: Condvar,
+    output_is_ready: Condvar,
+}
+
+pub enum Waited {
+    Outputs(Vec<Output>),
+    NotYet,
+    Done,
+}
+
+pub struct Pipeline {
+    shared: Arc<Shared>,
+    threads: Vec<JoinHandle<()>>,
+    process: u32,
+}
+
+impl Pipeline {
+    pub fn start(job: Job, sources: Vec<Source>, workers: usize) -> io::Result<Self> {
+        let state = State {
+            sources: sources.into_iter(),
+            lanes: VecDeque::new(),
+            first_source: 0,
+            free: BTreeMap::new(),
+            open: 0,
+            weight: 0,
+            is_stopped: false,
+            has_panicked: false,
+        };
+        let mut pipeline = Self {
+            shared: Arc::new(Shared {
+                job,
+                workers,
+                state: Mutex::new(state),
+                work_is_free: Condvar::new(),
+                output_is_ready: Condvar::new(),
+            }),
+            threads: Vec::new(),
+            process: std::process::id(),
+        };
+        for _ in 0..workers {
+            let shared = pipeline.shared.clone();
+            let thread = thread::Builder::new()
+                .name("aiconv batch".into())
+                .spawn(move || {
+                    if catch_unwind(AssertUnwindSafe(|| shared.work())).is_err() {
+                        shared.lock().has_panicked = true;
+                    }
+                });
+            pipeline.threads.push(thread?);
+        }
+        Ok(pipeline)
+    }
+
+    /// The outputs that are next in order, after waiting at most `patience` for one.
+    pub fn next(&mut self, patience: Duration) -> io::Result<Waited> {
+        if self.process != std::process::id() {
+            return Err(io::Error::other(
+                "a batch cannot go on in a forked process: start a new one",
+            ));
+        }
+        let shared = &self.shared;
+        let waiting = |state: &mut State| !state.has_output() && !state.is_done();
+        let waited = (shared.output_is_ready).wait_timeout_while(shared.lock(), patience, waiting);
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        if state.has_panicked {
+            return Err(io::Error::other(
+                "a worker thread failed; please report this bug",
+            ));
+        }
+        if state.is_done() {
+            drop(state);
+            // So that no thread of ours is left when the caller forks.
+            self.threads.drain(..).for_each(|thread| _ = thread.join());
+            return Ok(Waited::Done);
+        }
+        let outputs: Vec<_> = std::iter::from_fn(|| state.take_output()).collect();
+        shared.work_is_free.notify_all();
+        Ok(if outputs.is_empty() {
+            Waited::NotYet
+        } else {
+            Waited::Outputs(outputs)
+        })
+    }
+}
+
+impl Drop for Pipeline {
+    /// Does not wait for the workers, since one may be blocked on a pipe. Each ends after its chunk.
+    fn drop(&mut self) {
+        if self.process == std::process::id() {
+            self.shared.lock().is_stopped = true;
+            self.shared.work_is_free.notify_all();
+        } else {
+            // After a fork the threads do not exist, and their lock may be held for ever.
+            std::mem::forget(std::mem::take(&mut self.threads));
+        }
+    }
+}
+
+/// A chunk that a worker has undertaken.
+struct Turn {
+    source: usize,
+    chunk: usize,
+    splitter: Box<Splitter>,
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn work(&self) {
+        let mut spare = Vec::new();
+        while let Some(mut turn) = self.take_turn() {
+            let chunk = turn.splitter.next_chunk(&mut spare);
+            let splitter = chunk.line_breaks.is_none().then_some(turn.splitter);
+            self.lock().give_back(turn.source, splitter);
+            self.work_is_free.notify_all();
+
+            let (output, buffer) = self.job.run(turn.source, chunk);
+            if let Some(buffer) = buffer.filter(|buffer| (1..=SPARE).contains(&buffer.capacity())) {
+                spare = buffer;
+                spare.clear();
+            }
+            let mut state = self.lock();
+            state.put_output(turn.chunk, output);
+            if state.has_output() {
+                self.output_is_ready.notify_one();
+            }
+        }
+    }
+
+    fn take_turn(&self) -> Option<Turn> {
+        let mut state = self.lock();
+        while !state.is_stopped && (state.open > 0 || state.sources.len() > 0) {
+            if let Some(turn) = state.take_turn(self.workers, self.job.max_bytes) {
+                return Some(turn);
+            }
+            state = self
+                .work_is_free
+                .wait(state)
+                .unwrap_or_else(PoisonError::into_inner);
+        }
+        None
+    }
+}
+
+impl State {
+    fn is_done(&self) -> bool {
+        self.lanes.is_empty() && self.sources.len() == 0
+    }
+
+    fn has_output(&self) -> bool {
+        matches!(
+            self.lanes.front().and_then(|lane| lane.outputs.front()),
+            Some(Some(_))
+        )
+    }
+
+    fn lane(&mut self, source: usize) -> &mut Lane {
+        &mut self.lanes[source - self.first_source]
+    }
+
+    fn take_turn(&mut self, workers: usize, max_bytes: usize) -> Option<Turn> {
+        let has_room = self.weight < BACKLOG;
+        let (source, splitter) = match self.free.first_key_value() {
+            Some(_) if has_room => self.free.pop_first()?,
+            // The consumer waits for the first lane, so the weight of later ones must not stop it.
+            Some((&source, _))
+                if source == self.first_source && self.lanes[0].outputs.len() < workers =>
+            {
+                self.free.pop_first()?
+            }
+            None if has_room && self.open < workers => {
+                let splitter = Splitter::new(self.sources.next()?, max_bytes);
+                self.lanes.push_back(Lane::default());
+                self.open += 1;
+                (self.first_source + self.lanes.len() - 1, Box::new(splitter))
+            }
+            _ => return None,
+        };
+        let lane = self.lane(source);
+        let chunk = lane.delivered + lane.outputs.len();
+        lane.outputs.push_back(None);
+        Some(Turn {
+            source,
+            chunk,
+            splitter,
+        })
+    }
+
+    fn give_back(&mut self, source: usize, splitter: Option<Box<Splitter>>) {
+        match splitter {
+            Some(splitter) => _ = self.free.insert(source, splitter),
+            None => {
+                self.lane(source).is_read = true;
+                self.open -= 1;
+            }
+        }
+    }
+
+    fn put_output(&mut self, chunk: usize, output: Output) {
+        self.weight += output.weight;
+        let lane = self.lane(output.source);
+        lane.outputs[chunk - lane.delivered] = Some(output);
+    }
+
+    fn take_output(&mut self) -> Option<Output> {
+        let lane = self.lanes.front_mut()?;
+        let output = lane.outputs.front_mut()?.take()?;
+        lane.outputs.pop_front();
+        lane.delivered += 1;
+        if lane.is_read && lane.outputs.is_empty() {
+            self.lanes.pop_front();
+            self.first_source += 1;
+        }
+        self.weight -= output.weight;
+        Some(output)
+    }
+}

@@ -1,0 +1,290 @@
+//! Cuts a source into chunks of whole records.
+
+use super::cut::{Before, Cut, Cutter};
+use super::layout::{Layout, recognise};
+use super::source::{Source, Stream};
+use crate::error::{Code, Error, Position};
+use crate::json::syntax::{BYTE_ORDER_MARK, without_mark};
+use std::ops::Range;
+
+/// Read at a time: little enough to be validated while it is still in the processor's cache.
+const READ: usize = 256 << 10;
+/// So that a flood of tiny bad records makes no flood of errors at once.
+const MAX_PIECES: usize = 2048;
+
+pub enum Content {
+    Record,
+    /// Text that is bad whatever it holds.
+    Faulty(Error),
+    /// More of a record that is too large, and has been reported.
+    Overflow,
+}
+
+pub struct Piece {
+    pub content: Content,
+    /// In the chunk. A line keeps its carriage return.
+    pub range: Range<usize>,
+    pub start: Position,
+    /// Its number in an array, from 1.
+    pub element: Option<u64>,
+    /// Whether the record goes on in the next chunk.
+    pub is_open: bool,
+}
+
+#[derive(Default)]
+pub struct Chunk {
+    pub bytes: Vec<u8>,
+    pub pieces: Vec<Piece>,
+    /// Stored bytes that were read for it.
+    pub progress: u64,
+    /// In a source's last chunk, how many line breaks the source has.
+    pub line_breaks: Option<usize>,
+}
+
+enum Input {
+    Unopened,
+    Open(Stream),
+    /// With the error that ended it early, until that is reported.
+    Ended(Option<Error>),
+}
+
+pub struct Splitter {
+    source: Source,
+    input: Input,
+    max_bytes: usize,
+    cutter: Option<Cutter>,
+    /// What has been read and not handed out. It begins at `position`, and is searched up to `searched`.
+    buffer: Vec<u8>,
+    position: Position,
+    searched: usize,
+    elements: u64,
+    /// Whether the last chunk was full, so that the buffer may hold whole records already.
+    has_backlog: bool,
+    is_overflowing: bool,
+}
+
+impl Splitter {
+    pub fn new(source: Source, max_bytes: usize) -> Self {
+        Self {
+            cutter: source.range.is_some().then_some(Cutter::Lines),
+            source,
+            input: Input::Unopened,
+            max_bytes,
+            buffer: Vec::new(),
+            position: Position::START,
+            searched: 0,
+            elements: 0,
+            has_backlog: false,
+            is_overflowing: false,
+        }
+    }
+
+    /// Reads until the layout is known. `None` if that is not soon.
+    pub fn layout(mut self) -> Option<Layout> {
+        while self.buffer.len() < 256 * READ {
+            self.fill();
+            if let Some(layout) = self.recognise() {
+                return Some(layout);
+            }
+        }
+        None
+    }
+
+    /// Reads once, and returns the records that this completes, which may be none.
+    /// `spare` is an empty buffer that can be used instead of a new one.
+    pub fn next_chunk(&mut self, spare: &mut Vec<u8>) -> Chunk {
+        let mut chunk = Chunk::default();
+        if self.buffer.capacity() == 0 {
+            std::mem::swap(&mut self.buffer, spare);
+        }
+        if !self.has_backlog {
+            chunk.progress = self.fill();
+        }
+        let Some(mut cutter) = self.cutter.take().or_else(|| self.begin(&mut chunk)) else {
+            return chunk;
+        };
+        let used = self.cut(&mut cutter, &mut chunk);
+        self.cutter = Some(cutter);
+        if used > 0 {
+            spare.extend_from_slice(&self.buffer[used..]);
+            chunk.bytes = std::mem::replace(&mut self.buffer, std::mem::take(spare));
+            self.searched = self.searched.saturating_sub(used);
+        }
+        chunk
+    }
+
+    fn fill(&mut self) -> u64 {
+        if let Input::Unopened = self.input {
+            self.input =
+                Stream::open(&self.source).map_or_else(|e| Input::Ended(Some(e)), Input::Open);
+        }
+        let Input::Open(stream) = &mut self.input else {
+            return 0;
+        };
+        let filled = stream.fill(&mut self.buffer, READ);
+        let progress = stream.take_progress();
+        if !matches!(filled, Ok(true)) {
+            self.input = Input::Ended(filled.err());
+        }
+        progress
+    }
+
+    fn recognise(&mut self) -> Option<Layout> {
+        let is_all = matches!(self.input, Input::Ended(_));
+        let is_too_long = self.buffer.len() > self.max_bytes.max(4 * READ);
+        // Looking again only when the text has doubled keeps a long first line linear.
+        if !is_all && !is_too_long && self.buffer.len() < 2 * self.searched {
+            return None;
+        }
+        self.searched = self.buffer.len();
+        let layout = recognise(
+            without_mark(&self.buffer),
+            is_all,
+            self.source.is_named_lines,
+        );
+        layout.or(is_too_long.then_some(Layout::Lines))
+    }
+
+    fn begin(&mut self, chunk: &mut Chunk) -> Option<Cutter> {
+        let layout = self.recognise()?;
+        self.searched = 0;
+        if self.buffer.starts_with(BYTE_ORDER_MARK) {
+            self.buffer.drain(..BYTE_ORDER_MARK.len());
+        }
+        let is_empty = matches!(self.input, Input::Ended(None)) && is_blank(&self.buffer);
+        if is_empty && !self.source.is_named_lines {
+            let error = Error::syntax(Code::Truncated, "the input is empty", Position::START);
+            chunk.pieces.push(self.fault(error));
+        }
+        Some(Cutter::new(layout))
+    }
+
+    /// Adds the pieces that the buffer holds, and returns how many bytes they take.
+    fn cut(&mut self, cutter: &mut Cutter, chunk: &mut Chunk) -> usize {
+        let mut used = 0;
+        self.has_backlog = true;
+        while chunk.pieces.len() < MAX_PIECES {
+            match cutter.find(&self.buffer, self.searched) {
+                Ok(cut) => {
+                    chunk.pieces.extend(self.piece(cutter, used, &cut));
+                    (used, self.searched) = (cut.next, cut.next);
+                }
+                Err(resume) => {
+                    (self.searched, self.has_backlog) = (resume, false);
+                    return self.cut_rest(cutter, used, chunk);
+                }
+            }
+        }
+        used
+    }
+
+    /// Deals with what follows the last cut.
+    fn cut_rest(&mut self, cutter: &Cutter, used: usize, chunk: &mut Chunk) -> usize {
+        let rest = |end| Cut {
+            before: Before::Record,
+            end,
+            next: end,
+        };
+        let Input::Ended(error) = &mut self.input else {
+            // The margin leaves room for white space, which does not count against the limit.
+            if !self.is_overflowing && self.searched - used <= self.max_bytes.saturating_add(READ) {
+                return used;
+            }
+            let piece = self.piece(cutter, used, &rest(self.searched));
+            self.is_overflowing = piece.is_some();
+            chunk
+                .pieces
+                .extend(piece.map(Piece::left_open(self.max_bytes)));
+            return self.searched;
+        };
+        let error = error.take();
+        let last = self.piece(cutter, used, &rest(self.buffer.len()));
+        let lacks_only_bracket = match cutter {
+            Cutter::Inside { brackets, .. } => brackets.is_closed(),
+            _ => false,
+        };
+        match (last, error) {
+            (Some(last), Some(error)) if matches!(last.content, Content::Record) => {
+                let content = Content::Faulty(error);
+                chunk.pieces.push(Piece { content, ..last });
+            }
+            (last, error) => {
+                let reason = "the array is not closed: the input was cut short";
+                let unclosed = || Error::syntax(Code::Truncated, reason, Position::START);
+                let error = error.or_else(|| lacks_only_bracket.then(unclosed));
+                chunk
+                    .pieces
+                    .extend(last.into_iter().chain(error.map(|error| self.fault(error))));
+            }
+        }
+        chunk.line_breaks = Some(self.position.line - 1);
+        self.buffer.len()
+    }
+
+    /// The piece from `start` to a cut, unless it is blank. Moves the position past the cut.
+    fn piece(&mut self, cutter: &Cutter, start: usize, cut: &Cut) -> Option<Piece> {
+        let text = &self.buffer[start..cut.end];
+        let was_overflowing = std::mem::take(&mut self.is_overflowing);
+        let mut at = self.position;
+        let mut range = start..cut.end;
+        if let Cutter::Lines = cutter {
+            self.position.line += cut.next - cut.end;
+        } else {
+            self.position = at.after(&self.buffer[start..cut.next]);
+            if !was_overflowing {
+                range.start = cut.end - text.trim_ascii_start().len();
+                at = at.after(&self.buffer[start..range.start]);
+            }
+        }
+        let content = if was_overflowing {
+            Content::Overflow
+        } else if without_mark(text).trim_ascii().len() > self.max_bytes {
+            Content::Faulty(Error::too_large(self.max_bytes))
+        } else if !is_blank(text) {
+            Content::Record
+        } else if cut.before == Before::Element {
+            let reason = "expected a snapshot, found a comma with nothing on one side";
+            Content::Faulty(Error::syntax(Code::InvalidJson, reason, Position::START))
+        } else {
+            return None;
+        };
+        let is_element = cut.before == Before::Element || matches!(cutter, Cutter::Inside { .. });
+        self.elements += u64::from(is_element && !was_overflowing);
+        Some(Piece {
+            content,
+            range,
+            start: at,
+            element: is_element.then_some(self.elements),
+            is_open: false,
+        })
+    }
+
+    /// An error that has no text, at the present position.
+    fn fault(&self, error: Error) -> Piece {
+        Piece {
+            content: Content::Faulty(error),
+            range: 0..0,
+            start: self.position,
+            element: None,
+            is_open: false,
+        }
+    }
+}
+
+impl Piece {
+    /// Makes a piece the start or the middle of a record that is too large.
+    fn left_open(max_bytes: usize) -> impl Fn(Self) -> Self {
+        move |piece| Self {
+            content: match piece.content {
+                Content::Record => Content::Faulty(Error::too_large(max_bytes)),
+                other => other,
+            },
+            is_open: true,
+            ..piece
+        }
+    }
+}
+
+fn is_blank(text: &[u8]) -> bool {
+    without_mark(text).trim_ascii().is_empty()
+}

@@ -1,0 +1,143 @@
+//! Counting what conversations hold.
+
+use crate::model::{Conversation, RecordRef};
+use crate::schema::Kind;
+use crate::schema::table::{MESSAGE_STATUSES, ROLES};
+use hashbrown::HashMap;
+use std::cmp::Reverse;
+
+type Map<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
+
+/// How many of the largest conversations are named.
+pub const LARGEST: usize = 10;
+
+/// Sorts largest first, and then in input order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Large {
+    pub size: Reverse<usize>,
+    pub source: usize,
+    pub line: usize,
+    pub id: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ToolCounts {
+    pub calls: u64,
+    /// Calls whose last final result is an error.
+    pub errors: u64,
+}
+
+/// Names are canonical strings.
+#[derive(Default)]
+pub struct Stats {
+    pub roles: [u64; ROLES.len()],
+    pub statuses: [u64; MESSAGE_STATUSES.len()],
+    pub known_parts: [u64; Kind::ALL.len()],
+    pub unknown_parts: Map<Vec<u8>, u64>,
+    pub tools: Map<Vec<u8>, ToolCounts>,
+    pub unanswered_calls: u64,
+    pub pending_approvals: u64,
+    pub inline_bytes: u64,
+    /// How many conversations have each size. This gives exact percentiles, and stays small:
+    /// `n` different sizes take `n * n / 2` bytes of input.
+    pub sizes: Map<usize, u64>,
+    pub largest: Vec<Large>,
+}
+
+impl Stats {
+    pub fn add(&mut self, conversation: &Conversation, source: usize, line: usize) {
+        let mut calls = Vec::new();
+        let mut has_failed = Map::default();
+        for message in conversation.messages.iter() {
+            self.roles[message.role()] += 1;
+            self.statuses[message.status()] += 1;
+            for entry in message.part_entries() {
+                self.known_parts[entry.kind as usize] += 1;
+                if entry.kind == Kind::TextPart {
+                    continue;
+                }
+                let json = entry.span.of(message.json());
+                let (kind, call_id) = (entry.kind, entry.call_id.span.of(json));
+                let part = RecordRef { kind, json };
+                match kind {
+                    Kind::ToolCallPart => calls.push((call_id, entry.tool_name(json))),
+                    Kind::ToolResultPart if entry.is_preliminary => {}
+                    Kind::ToolResultPart => _ = has_failed.insert(call_id, entry.is_error),
+                    _ => self.add_part(part),
+                }
+            }
+        }
+        for (call_id, name) in calls {
+            let has_failed = has_failed.get(call_id);
+            let tool = self.tools.entry_ref(name).or_default();
+            tool.calls += 1;
+            tool.errors += u64::from(has_failed == Some(&true));
+            self.unanswered_calls += u64::from(has_failed.is_none());
+        }
+        let size = conversation.size();
+        *self.sizes.entry(size).or_default() += 1;
+        if self
+            .largest
+            .get(LARGEST - 1)
+            .is_none_or(|last| size > last.size.0)
+        {
+            let (size, id) = (Reverse(size), conversation.id().to_vec());
+            self.rank([Large {
+                size,
+                source,
+                line,
+                id,
+            }]);
+        }
+    }
+
+    fn add_part(&mut self, part: RecordRef<'_>) {
+        match part.kind {
+            Kind::ApprovalPart => {
+                self.pending_approvals +=
+                    u64::from(part.get_by_key("status") == Some(b"\"pending\""));
+            }
+            Kind::UnknownPart => {
+                let name = part.get_by_key("type").unwrap_or_default();
+                *self.unknown_parts.entry_ref(name).or_default() += 1;
+            }
+            _ => self.inline_bytes += part.inline_size().unwrap_or_default() as u64,
+        }
+    }
+
+    fn rank(&mut self, candidates: impl IntoIterator<Item = Large>) {
+        self.largest.extend(candidates);
+        self.largest.sort();
+        self.largest.truncate(LARGEST);
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        let add =
+            |sums: &mut [u64], more: &[u64]| sums.iter_mut().zip(more).for_each(|(a, b)| *a += b);
+        add(&mut self.roles, &other.roles);
+        add(&mut self.statuses, &other.statuses);
+        add(&mut self.known_parts, &other.known_parts);
+        for (name, count) in other.unknown_parts {
+            *self.unknown_parts.entry(name).or_default() += count;
+        }
+        for (name, counts) in other.tools {
+            let tool = self.tools.entry(name).or_default();
+            tool.calls += counts.calls;
+            tool.errors += counts.errors;
+        }
+        for (size, count) in other.sizes {
+            *self.sizes.entry(size).or_default() += count;
+        }
+        self.unanswered_calls += other.unanswered_calls;
+        self.pending_approvals += other.pending_approvals;
+        self.inline_bytes += other.inline_bytes;
+        self.rank(other.largest);
+    }
+
+    /// Roughly how much memory it holds.
+    pub fn weight(&self) -> usize {
+        let names = self.tools.keys().chain(self.unknown_parts.keys());
+        let ids = self.largest.iter().map(|large| &large.id);
+        32 * self.sizes.len() + names.chain(ids).map(|name| 64 + name.len()).sum::<usize>()
+    }
+}

@@ -1,0 +1,213 @@
+//! Bindings of the batch engine. `ai_sdk_conversation.batch` is their public face.
+
+mod arrow;
+mod stats;
+
+use super::codec::limit;
+use super::record::Value;
+use super::{objects, runtime};
+use crate::batch::compress::{self, Compression};
+use crate::batch::stats::Stats;
+use crate::batch::{self, Job, Output, Pipeline, Task, Waited};
+use crate::error::Code;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// How long Ctrl-C may have to wait.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+#[derive(FromPyObject)]
+struct Shard<'py> {
+    name: Bound<'py, pyo3::types::PyString>,
+    path: Option<PathBuf>,
+    is_named_lines: bool,
+    span: Option<(u64, u64)>,
+}
+
+impl Shard<'_> {
+    fn source(&self) -> batch::Source {
+        batch::Source {
+            path: self.path.clone(),
+            is_named_lines: self.is_named_lines,
+            range: self.span.map(|(start, end)| start..end),
+        }
+    }
+}
+
+/// A job that is running. It yields a step for each chunk, in input order.
+#[pyclass(name = "_Run", module = "ai_sdk_conversation._core")]
+struct Run {
+    pipeline: Option<Pipeline>,
+    ready: std::vec::IntoIter<Output>,
+    stats: Stats,
+}
+
+#[pymethods]
+impl Run {
+    #[new]
+    fn new(
+        shards: Vec<Shard<'_>>,
+        task: &str,
+        workers: usize,
+        max_bytes: i128,
+        keeps_rejects: bool,
+    ) -> PyResult<Self> {
+        let task = match task {
+            "validate" => Task::Validate,
+            "stats" => Task::Stats,
+            "load" => Task::Load,
+            "copy" => Task::Copy,
+            "rows" => Task::Rows,
+            _ => return Err(PyValueError::new_err("no such task")),
+        };
+        let job = Job {
+            task,
+            max_bytes: limit(max_bytes)?,
+            keeps_rejects,
+            names: shards
+                .iter()
+                .map(|shard| shard.name.to_string_lossy().into())
+                .collect(),
+        };
+        let sources = shards.iter().map(Shard::source).collect();
+        Ok(Self {
+            pipeline: Some(Pipeline::start(job, sources, workers.max(1))?),
+            ready: Default::default(),
+            stats: Stats::default(),
+        })
+    }
+
+    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
+        this
+    }
+
+    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Step>> {
+        loop {
+            if let Some(mut output) = self.ready.next() {
+                if let Some(stats) = output.stats.take() {
+                    self.stats.merge(*stats);
+                }
+                return Step::new(py, output).map(Some);
+            }
+            let Some(pipeline) = &mut self.pipeline else {
+                return Ok(None);
+            };
+            match py.detach(|| pipeline.next(PATIENCE))? {
+                Waited::Outputs(outputs) => self.ready = outputs.into_iter(),
+                Waited::NotYet => py.check_signals()?,
+                Waited::Done => self.close(),
+            }
+        }
+    }
+
+    /// Stop the workers.
+    fn close(&mut self) {
+        self.pipeline = None;
+        self.ready = Default::default();
+    }
+
+    /// What the steps so far have counted.
+    fn counts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        stats::to_dict(py, &self.stats)
+    }
+}
+
+/// What came of one chunk.
+#[pyclass(name = "_Step", module = "ai_sdk_conversation._core", frozen)]
+struct Step {
+    #[pyo3(get)]
+    shard: usize,
+    #[pyo3(get)]
+    progress: u64,
+    #[pyo3(get)]
+    line_breaks: Option<usize>,
+    #[pyo3(get)]
+    valid: u64,
+    /// Each a line, and a conversation or an exception.
+    #[pyo3(get)]
+    records: Vec<(usize, Py<PyAny>)>,
+    #[pyo3(get)]
+    rejects: Py<PyBytes>,
+    #[pyo3(get)]
+    lines: Py<PyBytes>,
+    rows: Option<arrow_array::RecordBatch>,
+}
+
+impl Step {
+    fn new(py: Python<'_>, output: Output) -> PyResult<Self> {
+        let records = output.records.into_iter().map(|(line, loaded)| {
+            let value = match loaded {
+                Ok(conversation) => Value::Conversation(conversation).view(py)?,
+                Err(error) if error.code == Code::OutOfMemory => return Err(error.into()),
+                Err(error) => runtime::exception(py, &error)?,
+            };
+            Ok((line, value.unbind()))
+        });
+        Ok(Self {
+            shard: output.source,
+            progress: output.progress,
+            line_breaks: output.line_breaks,
+            valid: output.valid,
+            records: records.collect::<PyResult<_>>()?,
+            rejects: objects::joined_bytes(py, &[&output.rejects])?.unbind(),
+            lines: objects::joined_bytes(py, &[&output.lines])?.unbind(),
+            rows: output.rows,
+        })
+    }
+}
+
+/// One compressed stream.
+#[pyclass(name = "_Compressor", module = "ai_sdk_conversation._core")]
+struct Compressor(std::sync::Mutex<Option<compress::Compressor>>);
+
+#[pymethods]
+impl Compressor {
+    #[new]
+    fn new(is_zstd: bool) -> PyResult<Self> {
+        let compression = if is_zstd {
+            Compression::Zstd
+        } else {
+            Compression::Gzip
+        };
+        Ok(Self(Some(compress::Compressor::new(compression)?).into()))
+    }
+
+    /// Take more bytes, or None for the end, and return what is ready to be written.
+    fn compress<'py>(
+        &mut self,
+        py: Python<'py>,
+        bytes: Option<&[u8]>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let stream = self
+            .0
+            .get_mut()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        let out = py.detach(|| match bytes {
+            Some(bytes) => stream.as_mut().map(|stream| stream.compress(bytes)),
+            None => stream.take().map(compress::Compressor::finish),
+        });
+        let out = out.ok_or_else(|| PyValueError::new_err("the stream has ended"))??;
+        objects::joined_bytes(py, &[&out])
+    }
+}
+
+/// Whether a file can be read in byte ranges.
+#[pyfunction]
+#[pyo3(name = "_is_plain_lines")]
+fn is_plain_lines(py: Python<'_>, shard: Shard<'_>, max_bytes: i128) -> PyResult<bool> {
+    let (source, max_bytes) = (shard.source(), limit(max_bytes)?);
+    Ok(py.detach(|| batch::is_plain_lines(&source, max_bytes)))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("_LARGEST", batch::stats::LARGEST)?;
+    module.add_class::<Run>()?;
+    module.add_class::<Step>()?;
+    module.add_class::<Compressor>()?;
+    module.add_function(wrap_pyfunction!(is_plain_lines, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow::stream, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow::schema, module)?)
+}
