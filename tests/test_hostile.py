@@ -11,7 +11,10 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enfo
 
 PRELUDE = """
 import resource
-resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+# Beyond what the interpreter has mapped already, which for a free-threaded one is over 1 GB.
+with open("/proc/self/statm") as sizes:
+    cap = 10**9 + int(sizes.read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 
 import collections, itertools, sys, threading
 from ai_sdk_conversation import *
@@ -113,9 +116,18 @@ def test_a_file_over_the_default_max_bytes_is_refused_unread(tmp_path):
     [
         'holding(["x" * MILLION] * 9_000)',
         "holding(chr(0) * 200 * MILLION)",
-        """loads(b'{"messages":[{ "x":"'.ljust(600 * MILLION))""",
+        """loads(b'{"messages":[{ "x":"'.ljust(700 * MILLION))""",
+        """loads(in_message(b'"metadata":{%s"":0}' % (b'"":0,' * 50 * MILLION)))""",
+        """loads(in_message(b'"x":[%s0]' % (b'{"":0,"":0},' * 20 * MILLION)))""",
+        """loads(in_root(b'"x":"%s\\xf0\\x9f\\x98\\x80"' % (b"x" * 220 * MILLION))).extra""",
     ],
-    ids=["shared string", "string that grows sixfold", "text to respell"],
+    ids=[
+        "shared string",
+        "sixfold string", "text to respell",
+        "repeated keys",
+        "many objects",
+        "wide string",
+    ],
 )
 def test_a_value_too_large_for_memory_is_a_memory_error(attempt):
     script = f"""

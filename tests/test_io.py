@@ -12,7 +12,7 @@ import pytest
 
 from ai_sdk_conversation import ConversationCodec, dump, dumps, load, loads
 from samples import CONVERSATION, MESSAGE
-from support import conversation, refused, run_python, said
+from support import TRIP, conversation, refused, run_python, said
 
 WRITTEN = dumps(CONVERSATION)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -231,3 +231,33 @@ def test_a_view_converts_its_text_and_trees_once():
     part = MESSAGE.parts[0]
     assert part.text is part.text
     assert part.metadata is part.metadata
+
+
+def test_a_name_that_ends_in_a_separator_is_no_file(tmp_path):
+    with pytest.raises(IsADirectoryError):
+        dump(load(TRIP), f"{tmp_path}/new/")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="needs to act as other users")
+def test_another_user_keeps_a_shared_files_group_and_cannot_replace_a_read_only_one():
+    script = """
+        import os, tempfile, ai_sdk_conversation as api, ai_sdk_conversation._atomic, fcntl
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            os.chmod(".", 0o733)
+            for name, mode in ("shared", 0o660), ("frozen", 0o444):
+                open(name, "x").close()
+                os.chown(name, 2001, 3000)
+                os.chmod(name, mode)
+            os.setgroups([3000])
+            os.setegid(2002)
+            os.seteuid(2002)
+            api.dump(api.Conversation(id="c", messages=[]), "shared")
+            try:
+                api.dump(api.Conversation(id="c", messages=[]), "frozen")
+            except PermissionError:
+                print(os.stat("shared").st_gid, os.stat("frozen").st_size)
+            os.seteuid(0)
+    """
+    assert run_python(script) == "3000 0"

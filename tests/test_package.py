@@ -66,14 +66,14 @@ def test_the_example_in_the_package_docstring():
 def test_importing_loads_the_codec_alone():
     script = """
         import sys
-        import __future__, enum, os
+        import __future__, collections.abc, enum, io, os
         before = set(sys.modules)
         import ai_sdk_conversation
         print(*set(sys.modules) - before)
     """
     loaded = set(run_python(script).split())
     private = {name for name in loaded if name.startswith("ai_sdk_conversation._")}
-    assert loaded - private - {"collections", "collections.abc"} == {"ai_sdk_conversation"}
+    assert loaded - private == {"ai_sdk_conversation"}
 
 
 @pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs a free-threaded build")

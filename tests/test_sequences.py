@@ -55,8 +55,8 @@ def test_adding_gives_a_sequence_of_the_same_kind(pair):
     sequence, items = pair
     for other in items[:1], tuple(items[:1]), sequence[:1]:
         assert sequence + other == [*items, items[0]]
-        assert other + sequence == [items[0], *items]
-    assert sequence + sequence == items * 2
+
+    assert sequence + sequence == tuple(items) + sequence == items * 2
     with pytest.raises(TypeError):
         sequence + items[0]
 
@@ -68,6 +68,13 @@ def test_few_parts_and_many_behave_alike(count):
     assert parts == items == list(parts) == [parts[index] for index in range(-count, 0)]
     assert hash(parts) == hash(tuple(items))
     assert len(repr(parts)) < 400
+
+
+def test_a_list_is_extended_in_place(pair):
+    extended = alias = []
+    extended += pair[0]
+    assert extended is alias
+    assert alias == pair[1]
 
 
 def test_iteration(pair):

@@ -135,3 +135,10 @@ def test_a_stray_character_in_base64_is_found_at_every_offset(stray):
 
 def redacted(text):
     return document({"id": "p", "type": "redacted_reasoning", "data": {"kind": "bytes", "base64": text}})
+
+
+@pytest.mark.parametrize("filler", ["x", "é", "я", "中", "😀", "\n", "\ud83d"], ids=ascii)
+@pytest.mark.parametrize("lead", range(4))
+def test_a_string_that_is_decoded_in_pieces(filler, lead):
+    text = "x" * lead + filler * 70_000 + "中"
+    assert TextPart(id="p", text=text).text == text

@@ -242,3 +242,10 @@ def test_pydantic_takes_a_frozen_tree_as_it_is(tree):
 
     assert Query.model_validate(tree, strict=True) == Query(**tree) == Query(**PLAIN)
     assert pydantic.TypeAdapter(dict).dump_json(tree) == compact(PLAIN)
+
+
+@pytest.mark.parametrize(("id", "code"), [({}, "missing_field"), ({"id": " "}, "blank_id")])
+def test_a_full_tree_does_not_hide_a_fault_in_the_id(id, code):
+    part = {**id, "type": "text", "text": "", "metadata": {"v": [0] * 9_998}}
+    with refused(code, "$.messages[0].parts[0].id"):
+        loads(compact(document(part)))

@@ -221,7 +221,7 @@ def another(name, value):
             return {**value, "more": 1}
         case list():
             return value[:-1]
-    return b"other" if name == "data" and value else None
+    return api.ConversationFileBytes(b"other") if name == "data" and value else None
 
 
 @pytest.mark.parametrize("cls", [cls for cls in KEYWORDS if cls is not api.UnknownPart])
@@ -331,3 +331,19 @@ def test_match_takes_values_apart():
                 return id
 
     assert describe(CONVERSATION) == [BYTES.bytes, "acme", 2**70, "chart"]
+
+
+@pytest.mark.parametrize("field", ["id", "text"])
+def test_a_value_that_is_not_json_in_a_plain_field_is_of_the_wrong_type(field):
+    with refused("wrong_type", f"$.{field}", match="expected a string.*found bytes"):
+        api.TextPart(**{"id": "p", "text": "", field: b"x"})
+
+
+def test_new_bytes_keep_the_extension_fields_of_the_old():
+    image = api.ImagePart(id="p", data=api.ConversationFileBytes(b"a", extra={"origin": "camera"}))
+    assert image.replace(data=b"b").data == api.ConversationFileBytes(b"b", extra={"origin": "camera"})
+
+
+def test_parts_in_no_order_are_refused():
+    with refused("wrong_type", "$.parts"):
+        api.ConversationMessage(id="m", role="user", parts={call("p", "k")})

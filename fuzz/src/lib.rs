@@ -29,9 +29,7 @@ fn reference(text: &[u8]) -> Option<Option<Value>> {
 }
 
 fn respelled(text: &[u8]) -> Option<Vec<u8>> {
-    let mut out = Vec::new();
-    let end = respell::value(text, 0, 0, &mut out).map_err(|broken| broken.explain(text));
-    (respell::skip_space(text, end.ok()?) == text.len()).then_some(out)
+    respell::document(text).ok()
 }
 
 pub fn scanner(text: &[u8]) {
@@ -45,10 +43,10 @@ pub fn scanner(text: &[u8]) {
     let Some(spelled) = spelled else {
         return assert!(!passes_as_is);
     };
-    let canonical = dedupe::dedupe(&spelled).unwrap_or(spelled);
+    let canonical = dedupe::dedupe(&spelled).unwrap().unwrap_or(spelled);
     assert!(!passes_as_is || canonical == text);
     assert_eq!(respelled(&canonical).as_ref(), Some(&canonical));
-    assert_eq!(dedupe::dedupe(&canonical), None);
+    assert_eq!(dedupe::dedupe(&canonical).unwrap(), None);
     assert_eq!(walk::skip(&canonical, 0), canonical.len());
     if let Some(Some(expected)) = expected {
         // As text, so that the order of keys counts.
@@ -86,8 +84,7 @@ fn kernels_agree(text: &[u8]) {
     let [a, b, c] = &mut <[Decoder; 3]>::default();
     let decode = |decoder| Decode {
         decoder,
-        text: &string,
-        at: 0,
+        text: &string, at: 1,
     };
     let decoded = decode(a).run(Scalar);
     assert_eq!(decode(b).run(Baseline), decoded);
@@ -141,7 +138,7 @@ fn outcome(loaded: &ai_sdk_conversation::error::Result<Conversation>) -> Result<
 fn reaches_a_fixed_point(conversation: &Conversation) {
     let written = conversation.pieces().concat();
     assert_eq!(respelled(&written).as_ref(), Some(&written));
-    assert_eq!(dedupe::dedupe(&written), None);
+    assert_eq!(dedupe::dedupe(&written).unwrap(), None);
     let mut indented = Vec::new();
     indent::write(&written, 1, &mut indented).unwrap();
     for text in [&written, &indented] {

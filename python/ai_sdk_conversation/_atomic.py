@@ -1,5 +1,6 @@
 """Replacing a file so that it is always whole."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -22,6 +23,12 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         with open(path, "wb") as stream:
             yield stream
         return
+
+    if not os.path.basename(path):
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    # Renaming asks only the folder's permission, and would replace a file that is read-only.
+    if existing and not os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
 
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
@@ -46,8 +53,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def _keep_access(path: str, existing: os.stat_result) -> None:
     if hasattr(os, "chown"):
-        with suppress(OSError):  # only a privileged process may give a file away
-            os.chown(path, existing.st_uid, existing.st_gid)
+        # Any member may keep the group, but only a privileged process may give a file away.
+        for owner in ((-1, existing.st_gid), (existing.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(path, *owner)
     os.chmod(path, stat.S_IMODE(existing.st_mode))
 
 
@@ -65,7 +74,10 @@ def _sync(descriptor: int) -> None:
 def sync_folder(folder: str | os.PathLike[str]) -> None:
     """Make a change to the names in `folder` durable. Windows has no call for it."""
     if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            descriptor = os.open(folder, os.O_RDONLY)
+        except PermissionError:  # a drop box, which can be written but not opened
+            return
         try:
             _sync(descriptor)
         finally:

@@ -1,6 +1,6 @@
 import builtins
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Final, Self, TypeAlias, final
+from typing import Any, Final, Self, TypeAlias, TypeVar, final
 
 from typing_extensions import disjoint_base
 
@@ -391,6 +391,18 @@ class UnknownPart(ConversationPart):
     def __new__(cls, *, id: str, type: str, raw: _Tree) -> Self: ...
     @property
     def raw(self) -> FrozenDict: ...
+
+_R = TypeVar("_R", bound=_Record)
+
+_MAX_TREE_DEPTH: Final[int]
+_MAX_TREE_NODES: Final[int]
+_MAX_EXPONENT: Final[int]
+
+def _json(value: object) -> bytes: ...
+def _objects(record: _Record, key: str) -> list[tuple[tuple[str | int, ...], dict[str, tuple[int, int, int]]]]: ...
+def _patched(record: _R, patches: Sequence[tuple[int, int, bytes]]) -> _R: ...
+def _decode_base64(record: _Record, at: int) -> bytes | None: ...
+def _path(steps: Sequence[str | int]) -> str: ...
 
 _LARGEST: Final[int]
 

@@ -88,7 +88,8 @@ class Records(tuple["Any", ...]):
         return Records((*self, *other)) if isinstance(other, list | tuple) else NotImplemented
 
     def __radd__(self, other: Any) -> Any:
-        return Records((*other, *self)) if isinstance(other, list | tuple) else NotImplemented
+        # Not for a list: `items += records` would then rebind the name instead of extending the list.
+        return Records((*other, *self)) if isinstance(other, tuple) else NotImplemented
 
     def __reduce__(self) -> tuple[object, ...]:
         return Records, (tuple(self),)

@@ -1,85 +1,120 @@
 //! Resolves repeated keys: the last value wins, in the place of the first.
 
-use super::{scan, string};
-use std::collections::{BTreeMap, HashMap};
+use super::string;
+use crate::error::{Error, Result};
+use hashbrown::HashMap;
+
 use std::ops::Range;
 
 /// An object with repeated keys.
 struct Rewrite {
-    end: usize,
-    /// Each surviving `"key":value`, in order.
+    object: Range<usize>,
+    /// Its surviving members, in [`Plan::members`].
+    members: Range<usize>,
+}
+
+#[derive(Default)]
+struct Plan {
+    rewrites: Vec<Rewrite>,
+    /// Each a `"key":value` in the text.
     members: Vec<Range<usize>>,
+}
+
+/// These lists can be several times the size of a hostile text, so they must not abort as they grow.
+fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
+    list.try_reserve(1)?;
+    list.push(item);
+    Ok(())
 }
 
 /// Respelled `text` without repeated keys, or `None` if it has none.
 ///
 /// Finding the objects first and copying afterwards moves each byte once, however deeply they nest.
-pub fn dedupe(text: &[u8]) -> Option<Vec<u8>> {
-    let rewrites = find_rewrites(text);
+pub fn dedupe(text: &[u8]) -> Result<Option<Vec<u8>>> {
+    let Plan {
+        mut rewrites,
+        members,
+    } = Plan::of(text)?;
     if rewrites.is_empty() {
-        return None;
+        return Ok(None);
     }
-    let mut out = Vec::with_capacity(text.len());
+    rewrites.sort_unstable_by_key(|rewrite| rewrite.object.start);
+    let mut out = Vec::new();
+    out.try_reserve(text.len())?;
     // What is left to write, last first: a separator, then a range of the text.
     let mut pending = vec![(None, 0..text.len())];
     while let Some((separator, range)) = pending.pop() {
         out.extend(separator);
-        let Some((&start, rewrite)) = rewrites.range(range.clone()).next() else {
+        let next = rewrites.partition_point(|rewrite| rewrite.object.start < range.start);
+        let Some(rewrite) = rewrites
+            .get(next)
+            .filter(|next| next.object.start < range.end)
+        else {
             out.extend_from_slice(&text[range]);
             continue;
         };
-        out.extend_from_slice(&text[range.start..start]);
-        pending.push((Some(b'}'), rewrite.end..range.end));
-        for (index, member) in rewrite.members.iter().enumerate().rev() {
-            pending.push((Some(if index == 0 { b'{' } else { b',' }), member.clone()));
+        out.extend_from_slice(&text[range.start..rewrite.object.start]);
+        push(&mut pending, (Some(b'}'), rewrite.object.end..range.end))?;
+        for (index, member) in members[rewrite.members.clone()].iter().enumerate().rev() {
+            push(
+                &mut pending,
+                (Some(if index == 0 { b'{' } else { b',' }), member.clone()),
+            )?;
         }
     }
-    Some(out)
+    Ok(Some(out))
 }
 
-fn find_rewrites(text: &[u8]) -> BTreeMap<usize, Rewrite> {
-    let mut rewrites = BTreeMap::new();
-    let mut keys = Vec::new();
-    // For each open object, its start and where its keys begin in `keys`.
-    let mut open = Vec::new();
-    let mut at = 0;
-    while let Some(&byte) = text.get(at) {
-        let start = at;
-        at += 1;
-        match byte {
-            b'"' => {
-                at = string::skip(text, start);
-                if text.get(at) == Some(&b':') {
-                    keys.push((start, at));
+impl Plan {
+    fn of(text: &[u8]) -> Result<Self> {
+        let mut plan = Self::default();
+        let mut keys = Vec::new();
+        // For each open object, its start and where its keys begin in `keys`.
+        let mut open = Vec::new();
+        let mut at = 0;
+        while let Some(&byte) = text.get(at) {
+            let start = at;
+            at += 1;
+            match byte {
+                b'"' => {
+                    at = string::skip(text, start);
+                    if text.get(at) == Some(&b':') {
+                        push(&mut keys, start..at)?;
+                    }
                 }
-            }
-            b'{' => open.push((start, keys.len())),
-            b'}' => {
-                let (object, first_key) = open.pop().unwrap_or_default();
-                if scan::repeats(text, &keys[first_key..]) {
-                    let members = survivors(text, &keys[first_key..], at);
-                    rewrites.insert(object, Rewrite { end: at, members });
+                b'{' => open.push((start, keys.len())),
+                b'}' => {
+                    let (object, first_key) = open.pop().unwrap_or_default();
+                    plan.add(text, object..at, &keys[first_key..])?;
+                    keys.truncate(first_key);
                 }
-                keys.truncate(first_key);
+                _ => {}
             }
-            _ => {}
         }
+        Ok(plan)
     }
-    rewrites
-}
 
-fn survivors(text: &[u8], keys: &[(usize, usize)], object_end: usize) -> Vec<Range<usize>> {
-    let mut members = Vec::new();
-    let mut places = HashMap::with_hasher(foldhash::fast::RandomState::default());
-    for (index, &(start, colon)) in keys.iter().enumerate() {
-        let member = start..keys.get(index + 1).map_or(object_end, |next| next.0) - 1;
-        let place = *places.entry(&text[start..colon]).or_insert(members.len());
-        match members.get_mut(place) {
-            Some(earlier) => *earlier = member,
-            None => members.push(member),
+    fn add(&mut self, text: &[u8], object: Range<usize>, keys: &[Range<usize>]) -> Result<()> {
+        let first = self.members.len();
+        let mut places = HashMap::with_hasher(foldhash::fast::RandomState::default());
+        for (index, key) in keys.iter().enumerate() {
+            let member = key.start..keys.get(index + 1).map_or(object.end, |next| next.start) - 1;
+            places.try_reserve(1).map_err(|_| Error::out_of_memory())?;
+            let place = *places
+                .entry(&text[key.clone()])
+                .or_insert(self.members.len());
+            match self.members.get_mut(place) {
+                Some(earlier) => *earlier = member,
+                None => push(&mut self.members, member)?,
+            }
         }
+        if places.len() == keys.len() {
+            self.members.truncate(first);
+            return Ok(());
+        }
+        let members = first..self.members.len();
+        push(&mut self.rewrites, Rewrite { object, members })
     }
-    members
 }
 
 #[cfg(test)]
@@ -90,7 +125,7 @@ mod tests {
     fn the_last_value_takes_the_first_place_at_every_level() {
         let text = br#"[{"a":{"x":1,"x":2},"b":"}","a":[{"y":1,"z":{},"y":{"q":0,"q":[]}}]},7]"#;
         let expected = br#"[{"a":[{"y":{"q":[]},"z":{}}],"b":"}"},7]"#;
-        assert_eq!(dedupe(text).unwrap(), expected);
-        assert_eq!(dedupe(expected), None);
+        assert_eq!(dedupe(text).unwrap().unwrap(), expected);
+        assert_eq!(dedupe(expected).unwrap(), None);
     }
 }

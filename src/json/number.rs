@@ -1,7 +1,7 @@
 //! Number literals: their grammar, which of them Dart refuses, their value, and how a float is written.
 
 /// Dart ignores the digits of a literal whose exponent is beyond this in either direction.
-const MAX_EXPONENT: u32 = 400;
+pub const MAX_EXPONENT: u32 = 400;
 
 /// The end of the literal at `at`, or the offset of the byte that breaks the grammar.
 #[inline]

@@ -5,6 +5,7 @@ use super::string::{escaped_point, is_utf8, plain_end, short_escape_value};
 use super::syntax::{Broken, Expected};
 use super::unicode::{push_first, spell};
 use super::{MAX_NESTING, number, scan};
+use crate::error::Error;
 
 /// The end of what was read.
 pub type Step = Result<usize, Broken>;
@@ -18,6 +19,16 @@ pub fn skip_space(text: &[u8], mut at: usize) -> usize {
         at += 1;
     }
     at
+}
+
+/// A whole text that is one value.
+pub fn document(text: &[u8]) -> Result<Vec<u8>, Error> {
+    let mut out = Vec::new();
+    match value(text, 0, 0, &mut out).map(|end| skip_space(text, end)) {
+        Ok(end) if end == text.len() => Ok(out),
+        Ok(extra) => Err(Broken::At(extra, Expected::End).explain(text)),
+        Err(broken) => Err(broken.explain(text)),
+    }
 }
 
 /// Appends the value at `at`, which lies inside `nesting` containers, to `out`.

@@ -186,7 +186,7 @@ impl KeyFilter {
 }
 
 /// Whether any two of `keys`, each a start and an end in `text`, are the same.
-pub fn repeats(text: &[u8], keys: &[(usize, usize)]) -> bool {
+fn repeats(text: &[u8], keys: &[(usize, usize)]) -> bool {
     const FEW: usize = 16;
     let key = |&(start, end): &(usize, usize)| &text[start..end];
     if keys.len() <= FEW {

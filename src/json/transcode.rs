@@ -21,19 +21,18 @@ pub struct Decoder {
     wide: Vec<u32>,
 }
 
+/// About the most code points that are decoded at a time, which is what bounds the buffers.
+const PIECE: usize = 32 << 10;
+
 impl Decoder {
-    /// The canonical string whose opening quote is at `at`, and its end.
+    /// Decodes a canonical string's body from `at`. Returns a piece of it and where that stopped,
+    /// which for the last piece is the closing quote.
     pub fn decode(&mut self, text: &[u8], at: usize) -> (Points<'_>, usize) {
         simd::dispatch(Decode {
             decoder: self,
             text,
             at,
         })
-    }
-
-    /// The bytes that its buffers hold.
-    pub fn capacity(&self) -> usize {
-        self.narrow.capacity() + 2 * self.units.capacity() + 4 * self.wide.capacity()
     }
 }
 
@@ -54,9 +53,9 @@ impl<'a> Scan for Decode<'a, '_> {
             units,
             wide,
         } = decoder;
-        let (length, at) = decode_ascii(text, at + 1, narrow);
-        if text[at] == b'"' {
-            return (Points::Ascii(&narrow[..length]), at + 1);
+        let (length, at) = decode_ascii(text, at, narrow);
+        if text[at] == b'"' || length >= PIECE {
+            return (Points::Ascii(&narrow[..length]), at);
         }
         for (unit, &byte) in room(units, 0, length).iter_mut().zip(&narrow[..length]) {
             *unit = byte.into();
@@ -97,7 +96,7 @@ fn room<T: Copy + Default>(buffer: &mut Vec<T>, at: usize, length: usize) -> &mu
 #[inline(always)]
 fn decode_ascii(text: &[u8], mut at: usize, out: &mut Vec<u8>) -> (usize, usize) {
     let mut length = 0;
-    loop {
+    while length < PIECE {
         let target = room(out, length, 32);
         let stops = with_window(
             text,
@@ -121,9 +120,10 @@ fn decode_ascii(text: &[u8], mut at: usize, out: &mut Vec<u8>) -> (usize, usize)
         }
         (length, at) = (length + 1, at + 2);
     }
+    (length, at)
 }
 
-/// Returns the length, the end of the string, and whether a character took two units.
+/// Returns the length, where it stopped, and whether a character took two units.
 #[inline(always)]
 fn decode_utf16(
     kernel: impl Kernel,
@@ -133,7 +133,8 @@ fn decode_utf16(
     mut length: usize,
 ) -> (usize, usize, bool) {
     let mut has_pairs = false;
-    loop {
+
+    while length < PIECE {
         let target = room(out, length, 32)
             .first_chunk_mut()
             .expect("room for 32");
@@ -148,7 +149,7 @@ fn decode_utf16(
             continue;
         }
         if text[at] == b'"' {
-            return (length, at + 1, has_pairs);
+            break;
         }
         let point;
         (point, at) = point_at(text, at);
@@ -161,6 +162,12 @@ fn decode_utf16(
             length += 1;
         }
     }
+    // A block may end inside a character that it has written.
+    at += text[at..]
+        .iter()
+        .take_while(|&&byte| byte & 0xc0 == 0x80)
+        .count();
+    (length, at, has_pairs)
 }
 
 #[inline(always)]
@@ -365,15 +372,6 @@ impl Scan for EscapeNarrow<'_> {
     }
 }
 
-/// Joins canonical strings into one.
-pub fn concatenate(strings: &[&[u8]]) -> Vec<u8> {
-    let bodies = strings.iter().map(|string| super::unicode::body(string));
-    let points: Vec<u32> = bodies.flat_map(super::unicode::points).collect();
-    let mut joined = Vec::new();
-    encode(&points, &mut joined);
-    joined
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::simd::{Baseline, Scalar};
@@ -406,9 +404,9 @@ mod tests {
         let limit = [0x7f, 0xff, 0xffff, 0x10ffff]
             .into_iter()
             .find(|&limit| widest <= limit);
-        let expected = ((points.to_vec(), limit.unwrap()), text.len());
+        let expected = ((points.to_vec(), limit.unwrap()), text.len() - 1);
         let plain = |(points, end)| (widened(points), end);
-        let (text, at) = (&text, 0);
+        let (text, at) = (&text, 1);
         let [a, b, c] = &mut <[Decoder; 3]>::default();
         assert_eq!(
             plain(
@@ -456,6 +454,9 @@ mod tests {
     #[test]
     fn every_code_point_survives() {
         // Falling, so that no high surrogate comes before a low one.
-        round_trips_with_every_kernel(&(0..=0x10ffff).rev().collect::<Vec<_>>());
+        let points: Vec<_> = (0..=0x10ffff).rev().collect();
+        points
+            .chunks(PIECE / 4)
+            .for_each(round_trips_with_every_kernel);
     }
 }

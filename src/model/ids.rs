@@ -1,6 +1,7 @@
 //! Messages with an index of their ids and call ids.
 
 use super::Message;
+use crate::error::Error;
 use crate::schema::{Id, Kind};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -141,12 +142,22 @@ pub struct Segment {
 
 impl Segment {
     /// Indexes `messages`. Also returns the places whose call ids no earlier call declares.
-    pub fn new(messages: Vec<Message>) -> Result<(Self, Vec<Place>), Clash> {
+    pub fn new(
+        messages: Vec<Message>,
+        explain: impl Fn(Clash) -> Error,
+    ) -> Result<(Self, Vec<Place>), Error> {
         let parts = || messages.iter().flat_map(Message::part_entries);
         let calls = parts()
             .filter(|part| part.kind == Kind::ToolCallPart)
             .count();
-        let mut tables = [messages.len() + parts().count(), calls].map(HashTable::with_capacity);
+        let mut tables = [HashTable::new(), HashTable::new()];
+        for (table, size) in tables
+            .iter_mut()
+            .zip([messages.len() + parts().count(), calls])
+        {
+            let reserved = table.try_reserve(size, |slot: &Slot| widen(slot.hash));
+            reserved.map_err(|_| Error::out_of_memory())?;
+        }
         let mut unresolved = Vec::new();
         for (message, content) in messages.iter().enumerate() {
             each_id(
@@ -170,12 +181,12 @@ impl Segment {
                             });
                             Ok(())
                         }
-                        Entry::Occupied(first) => Err(Clash {
+                        Entry::Occupied(first) => Err(explain(Clash {
                             namespace: key.namespace,
                             id: key.id.to_vec(),
                             first: first.get().place(),
                             second: Place { message, part },
-                        }),
+                        })),
                     }
                 },
             )?;

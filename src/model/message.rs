@@ -200,6 +200,7 @@ impl MessageBuilder {
     /// Adds the message at `at` if it is valid and canonical, and returns its end.
     #[inline]
     pub fn add_canonical(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        self.entries.try_reserve(1).ok()?;
         let first_part = self.checker.parts.len();
         let found = self.checker.check(Shape::Message, text, at)?;
         (self.entries).push(Entry::new(&found, first_part, self.checker.parts.len()));
@@ -208,6 +209,7 @@ impl MessageBuilder {
 
     /// Adds the respelled message that fills `text` from `start`, making it canonical in place.
     pub fn add(&mut self, text: &mut Vec<u8>, start: usize, repeats: Repeats) -> Result<()> {
+        self.entries.try_reserve(1)?;
         let first_part = self.checker.parts.len();
         let found = (self.checker.settle(Shape::Message, text, start, repeats))
             .map_err(|error| error.within(&format!(".messages[{}]", self.count())))?;
@@ -257,7 +259,7 @@ impl MessageBuilder {
         (self.entries.iter_mut()).for_each(|entry| entry.start -= distance);
     }
 
-    pub fn finish(self, bytes: Bytes) -> Vec<Message> {
+    pub fn finish(self, bytes: Bytes) -> Result<Vec<Message>> {
         let bytes = match bytes {
             Bytes::Owned(bytes) => Bytes::Owned(trimmed(bytes)),
             shared => shared,
@@ -268,6 +270,9 @@ impl MessageBuilder {
             block: block.clone(),
             entry,
         };
-        self.entries.iter().map(message).collect()
+        let mut messages = Vec::new();
+        messages.try_reserve_exact(self.entries.len())?;
+        messages.extend(self.entries.iter().map(message));
+        Ok(messages)
     }
 }

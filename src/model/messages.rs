@@ -172,7 +172,7 @@ impl Messages {
             return Ok(self);
         }
         let offset = self.length;
-        let (segment, unresolved) = Segment::new(messages).map_err(|mut clash| {
+        let (segment, unresolved) = Segment::new(messages, |mut clash| {
             (clash.first, clash.second) = (clash.first.after(offset), clash.second.after(offset));
             clash.explain(Place::steps)
         })?;
@@ -222,10 +222,10 @@ impl Messages {
 
 /// Refuses a message whose own ids clash, which no conversation could hold.
 pub fn refuse_own_clash(message: &Message) -> Result<()> {
-    let indexed = Segment::new(vec![message.clone()]);
-    indexed
-        .map(drop)
-        .map_err(|clash| clash.explain(Place::part_step))
+    Segment::new(vec![message.clone()], |clash| {
+        clash.explain(Place::part_step)
+    })
+    .map(drop)
 }
 
 impl Place {

@@ -2,10 +2,10 @@
 
 use super::record::{CONTENT_SLOT, Record, Value};
 use super::sequence::{Records, parts_of};
-use super::strings::str_of;
+use super::strings::{joined_str, str_of};
 use super::writer::Writer;
 use super::{construct, runtime};
-use crate::json::transcode;
+
 use crate::model;
 use crate::schema::{Kind, Rule};
 use pyo3::exceptions::PyKeyError;
@@ -174,10 +174,7 @@ define_methods! {
     fn text<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyString>> {
         let texts = Self::of(this).parts().filter(|part| part.kind == Kind::TextPart);
         let texts = texts.filter_map(|part| part.get(const { Kind::TextPart.field("text") }));
-        match texts.collect::<Vec<_>>()[..] {
-            [only] => str_of(this.py(), only),
-            ref several => str_of(this.py(), &transcode::concatenate(several)),
-        }
+        joined_str(this.py(), &texts.collect::<Vec<_>>())
     }
 }
 

@@ -6,7 +6,6 @@ use super::decode::decode;
 use super::record::Value;
 use super::{detach_if_large, objects, runtime};
 use crate::error::Error;
-use crate::json::syntax::{Broken, Expected};
 use crate::json::{indent, respell, unicode};
 use crate::model::{self, Bytes, Message};
 use crate::schema::Shape;
@@ -185,14 +184,6 @@ pub fn shape_name(shape: Shape) -> &'static str {
 #[pyo3(name = "_restore")]
 fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, PyAny>> {
     let (py, text) = (json.py(), json.as_bytes());
-    let respelled = || {
-        let mut out = Vec::with_capacity(text.len());
-        match respell::value(text, 0, 0, &mut out) {
-            Ok(end) if end == text.len() => Ok(out),
-            Ok(end) => Err(Broken::At(end, Expected::End).explain(text)),
-            Err(broken) => Err(broken.explain(text)),
-        }
-    };
     let shapes = [
         Shape::Conversation,
         Shape::Message,
@@ -201,8 +192,8 @@ fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, P
     ];
     match shapes.into_iter().find(|&known| shape_name(known) == shape) {
         Some(Shape::Conversation) => loads(&json, i128::MAX),
-        Some(Shape::Message) => Value::Message(Message::new(respelled()?)?).view(py),
-        Some(shape) => Value::Other(model::Record::new(shape, respelled()?)?).view(py),
+        Some(Shape::Message) => Value::Message(Message::new(respell::document(text)?)?).view(py),
+        Some(shape) => Value::Other(model::Record::new(shape, respell::document(text)?)?).view(py),
         None => Err(PyValueError::new_err(
             "this pickle was made by a newer release",
         )),

@@ -10,10 +10,10 @@ use crate::error::{Code, Error};
 use crate::json::{describe, unicode, walk};
 use crate::model::{self, Conversation, Head, Message, Messages, RecordRef};
 use crate::schema::table::MAX_FIELDS;
-use crate::schema::{Field, Kind, Repeats, Rule, Shape, base64};
+use crate::schema::{Field, Kind, Repeats, Rule, Shape, base64, expectation};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyFrozenSet, PySet, PyString, PyTuple};
 use std::sync::Arc;
 
 type Given<'py> = Option<Bound<'py, PyAny>>;
@@ -132,8 +132,20 @@ impl<'py> Arguments<'py> {
             (Rule::InlineData, ..) => self.write_inline_data(writer, field, given, old)?,
             (Rule::Parts, Some(parts), _) => write_parts(writer, parts)?,
             (Rule::Base64, Some(bytes), _) => write_base64(writer, bytes, "bytes")?,
-            (Rule::OptionalData, Some(data), _) if !data.is_none() => write_data(writer, data)?,
-            (_, Some(value), _) => writer.field(value)?,
+            (Rule::OptionalData, Some(data), _) if !data.is_none() => {
+                let old = old.and_then(|old| Some(old.data(old.find(field)?)));
+                write_data(writer, data, old)?
+            }
+            (Rule::Any | Rule::Map | Rule::OptionalMap, Some(tree), _) => writer.field(tree)?,
+            (Rule::Version, Some(version), _) => write_version(writer, version)?,
+            (rule, Some(value), _) => {
+                writer
+                    .field(value)
+                    .map_err(|failure| match failure.is_invalid() {
+                        true => wrong_type(Code::WrongType, &expectation(rule), value),
+                        false => failure,
+                    })?
+            }
             (_, None, Some(old)) => writer.append(old.get(field).unwrap_or(b"null"))?,
             (rule, None, None) => writer.append(match rule {
                 Rule::Tag => self.kind.tag().as_bytes(),
@@ -256,16 +268,25 @@ fn write_extensions(
     writer.append(members)
 }
 
+pub fn write_version(writer: &mut Writer, version: &Bound<'_, PyAny>) -> Written {
+    let expected = || expectation(Rule::Version);
+    (writer.field(version)).map_err(|_| wrong_type(Code::UnsupportedVersion, &expected(), version))
+}
+
 fn as_data<'a>(value: &'a Bound<'_, PyAny>) -> Option<RecordRef<'a>> {
     let record = value.cast::<Record>().ok()?.get().value.fields();
     (record.kind.shape() == Shape::Data).then_some(record)
 }
 
-fn write_data(writer: &mut Writer, data: &Bound<'_, PyAny>) -> Written {
+/// Plain bytes in place of other bytes keep the data object's extension fields.
+fn write_data(writer: &mut Writer, data: &Bound<'_, PyAny>, old: Option<RecordRef<'_>>) -> Written {
     const EXPECTED: &str = "bytes, ConversationFileBytes or ConversationFileProviderReference";
     match as_data(data) {
         Some(data) => writer.append(data.json),
-        None => write_file_bytes(writer, Some(data), None, None, EXPECTED),
+        None => {
+            let old = old.filter(|old| old.kind == Kind::ConversationFileBytes);
+            write_file_bytes(writer, Some(data), None, old, EXPECTED)
+        }
     }
 }
 
@@ -345,10 +366,12 @@ fn each_record(
     first: usize,
     mut visit: impl FnMut(&Bound<'_, PyAny>) -> Written,
 ) -> Written {
-    // These iterate too, and an empty one would pass for an empty list.
+    // These iterate too, but in no order, or so that an empty one would pass for an empty list.
     let is_mistake = iterable.is_instance_of::<PyString>()
         || iterable.is_instance_of::<PyBytes>()
-        || iterable.is_instance_of::<PyDict>();
+        || iterable.is_instance_of::<PyDict>()
+        || iterable.is_instance_of::<PySet>()
+        || iterable.is_instance_of::<PyFrozenSet>();
     let items = match iterable.try_iter() {
         Ok(items) if !is_mistake => items,
         Err(error) if !error.is_instance_of::<PyTypeError>(iterable.py()) => Err(error)?,

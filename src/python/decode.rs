@@ -1,5 +1,6 @@
 //! A conversation from plain JSON values.
 
+use super::construct::write_version;
 use super::writer::{Items, Writer, Written, each_element, is_array, wrong_type};
 use crate::error::{Code, Error};
 use crate::model::{self, Bytes, Head, MessageBuilder, Messages, Place};
@@ -41,7 +42,7 @@ pub fn decode(root: &Bound<'_, PyAny>) -> Written<model::Conversation> {
             Ok(messages.add(&mut writer.out, start, Repeats::Refuse)?)
         })?;
     }
-    let messages = Arc::new(Messages::new(messages.finish(Bytes::Owned(writer.out)))?);
+    let messages = Arc::new(Messages::new(messages.finish(Bytes::Owned(writer.out))?)?);
     Ok(model::Conversation { head, messages })
 }
 
@@ -58,13 +59,11 @@ fn decode_version(root: &Bound<'_, PyAny>) -> Written {
             if value.is_exact_instance_of::<PyInt>() && value.eq(VERSION)? {
                 return Ok(());
             }
-            let Ok(version) = Writer::json(&value) else {
-                let failure = wrong_type(Code::UnsupportedVersion, "the integer 1", &value);
-                return Err(failure.within(".schemaVersion"));
-            };
-            return Ok(check_version(
-                &[b"{\"schemaVersion\":", &*version, b"}"].concat(),
-            )?);
+            let mut only = Writer::new();
+            only.append(b"{\"schemaVersion\":")?;
+            write_version(&mut only, &value).map_err(|failure| failure.within(".schemaVersion"))?;
+            only.append(b"}")?;
+            return Ok(check_version(&only.out)?);
         }
     }
     Ok(check_version(b"{}")?)

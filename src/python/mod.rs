@@ -13,6 +13,7 @@ mod repr;
 mod runtime;
 mod sequence;
 mod strings;
+mod text;
 mod writer;
 
 use pyo3::prelude::*;
@@ -22,11 +23,13 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("SCHEMA_VERSION", crate::schema::VERSION)?;
+    runtime::resolve(module.py())?;
     module.add_class::<record::Record>()?;
     classes::register(module)?;
     parts::register(module)?;
     sequence::register(module)?;
     codec::register(module)?;
+    text::register(module)?;
     batch::register(module)?;
     // PyO3 lists the private names there too.
     module.delattr("__all__")

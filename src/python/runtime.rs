@@ -39,8 +39,25 @@ pub fn member(py: Python<'_>, rule: Rule, choice: usize) -> PyResult<Bound<'_, P
     Ok(members[choice].bind(py).clone())
 }
 
+fn errors(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    let import = || py.import("ai_sdk_conversation._errors").map(Bound::unbind);
+    Ok(MODULE.get_or_try_init(py, import)?.bind(py))
+}
+
+/// Finds all of these now, because nothing can be imported while Python shuts down.
+pub fn resolve(py: Python<'_>) -> PyResult<()> {
+    for class in [frozen_dict, frozen_list, records] {
+        class(py)?;
+    }
+    for rule in [Rule::Role, Rule::MessageStatus, Rule::ApprovalStatus] {
+        member(py, rule, 0)?;
+    }
+    errors(py).map(drop)
+}
+
 pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
-    let classes = py.import("ai_sdk_conversation._errors")?;
+    let classes = errors(py)?;
     let (message, code, path) = (error.to_string(), error.code.name(), &error.path);
     match (error.position, error.code) {
         (Some(at), _) => classes.call_method1(

@@ -1,8 +1,8 @@
 //! From canonical strings to `str`, with a cache of short ones.
 
-use super::objects::new_str;
-use crate::json::string;
+use super::objects::{joined_bytes, new_str};
 use crate::json::transcode::{Decoder, Points};
+use crate::json::{respell, string, unicode};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use std::cell::RefCell;
@@ -10,6 +10,23 @@ use std::sync::{Mutex, MutexGuard};
 
 /// A string, and the end of its text.
 type Built<'py> = PyResult<(Bound<'py, PyString>, usize)>;
+
+/// Several strings as one. Two surrogate halves that meet become one character.
+pub fn joined_str<'py>(py: Python<'py>, strings: &[&[u8]]) -> PyResult<Bound<'py, PyString>> {
+    if let [only] = strings {
+        return str_of(py, only);
+    }
+    let bodies = strings.iter().map(|string| unicode::body(string));
+    let pieces: Vec<_> = [&b"\""[..]]
+        .into_iter()
+        .chain(bodies)
+        .chain([&b"\""[..]])
+        .collect();
+    str_of(
+        py,
+        &respell::document(joined_bytes(py, &pieces)?.as_bytes())?,
+    )
+}
 
 pub fn str_of<'py>(py: Python<'py>, string: &[u8]) -> PyResult<Bound<'py, PyString>> {
     Ok(build_str(py, string, 0)?.0)
@@ -24,15 +41,22 @@ pub fn build_str<'py>(py: Python<'py>, text: &[u8], at: usize) -> Built<'py> {
 }
 
 fn decode<'py>(py: Python<'py>, text: &[u8], at: usize) -> Built<'py> {
-    const KEPT_BYTES: usize = 256 << 10;
     thread_local!(static DECODER: RefCell<Decoder> = RefCell::default());
     let run = |decoder: &mut Decoder| {
-        let (points, end) = decoder.decode(text, at);
-        let string = new_str(py, points);
-        if decoder.capacity() > KEPT_BYTES {
-            *decoder = Decoder::default();
+        let (mut pieces, mut at) = (Vec::new(), at + 1);
+        loop {
+            let points;
+            (points, at) = decoder.decode(text, at);
+            let piece = new_str(py, points)?;
+            if text[at] == b'"' && pieces.is_empty() {
+                return Ok((piece, at + 1));
+            }
+            pieces.push(piece);
+            if text[at] == b'"' {
+                let whole = PyString::new(py, "").call_method1("join", (pieces,))?;
+                return Ok((whole.cast_into()?, at + 1));
+            }
         }
-        Ok((string?, end))
     };
     // A finalizer may read a string while its thread is being torn down.
     let shared = DECODER.try_with(|decoder| decoder.try_borrow_mut().map(|mut d| run(&mut d)));

@@ -55,6 +55,11 @@ impl From<Failure> for PyErr {
 }
 
 impl Failure {
+    /// Whether the value is at fault, and not the Python code or the memory that it needed.
+    pub fn is_invalid(&self) -> bool {
+        matches!(&*self.0, Cause::Invalid(error, _) if error.code != Code::OutOfMemory)
+    }
+
     /// Prefixes the path with the step from a record to one of its fields.
     #[cold]
     pub fn within(self, steps: &str) -> Self {

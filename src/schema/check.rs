@@ -106,7 +106,7 @@ impl Checker {
         }
         // Even a fault of another kind may lie in a value that a later key replaces.
         if repeats == Repeats::LastWins
-            && let Some(deduped) = dedupe::dedupe(&text[start..])
+            && let Some(deduped) = dedupe::dedupe(&text[start..])?
         {
             text.truncate(start);
             text.extend_from_slice(&deduped);
@@ -157,6 +157,9 @@ impl Checker {
         }
         loop {
             let part = self.part(text, at)?;
+            if self.parts.try_reserve(1).is_err() {
+                return self.fail(Problem::OutOfMemory, at);
+            }
             self.parts.push(PartEntry {
                 span: Span::between(message, at, part.end),
                 id: part.id,
@@ -187,6 +190,13 @@ impl Checker {
             return self.unknown_part(text, start);
         };
         let tag = self.field(text, first, &mut found, &COMMON[0], true);
+        // Unless this may be an unknown part with its id further on, the id's fault is the answer.
+        if tag.is_none() {
+            let tag = literal(text, first, &COMMON[1].prefix.as_bytes()[1..]);
+            if tag.is_none_or(|at| Kind::of_part(&text[at..]) != Kind::UnknownPart) {
+                return None;
+            }
+        }
         let Some(tag) = tag.and_then(|at| literal(text, at, COMMON[1].prefix.as_bytes())) else {
             return self.unknown_part(text, start);
         };

@@ -19,6 +19,7 @@ pub enum Problem {
     },
     NoPendingApproval,
     TooLarge,
+    OutOfMemory,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,6 +48,7 @@ impl Fault {
                 "a message with this status must hold an approval part that is pending",
             )
             .within(".status"),
+            Problem::OutOfMemory => Error::out_of_memory(),
             Problem::TooLarge => Error::new(Code::TooLarge, "one message may be at most 4 GiB"),
         };
         error.within(&describe::steps(text, root, self.at))
@@ -80,7 +82,8 @@ fn wrong_value(rule: Rule, value: &[u8], found: &str) -> Error {
     Error::mismatch(code, &expectation(rule), found)
 }
 
-fn expectation(rule: Rule) -> String {
+/// What a field with this rule must hold, to follow the word "expected".
+pub fn expectation(rule: Rule) -> String {
     let words = match rule {
         Rule::Version => return format!("the integer {VERSION}"),
         Rule::Role | Rule::MessageStatus | Rule::ApprovalStatus => {

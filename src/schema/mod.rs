@@ -8,7 +8,7 @@ mod found;
 pub mod table;
 
 pub use check::{Checker, Repeats};
-pub use fault::check_version;
+pub use fault::{check_version, expectation};
 pub use found::{Checked, Id, PartEntry, Span};
 pub use table::{Field, Kind, Rule, Shape};
 
