@@ -1,0 +1,18 @@
+"""Small changes to a record's JSON. Unlike a trip through Python values, they keep every number's literal."""
+
+from typing import TypeAlias, TypeVar
+
+from . import _core
+
+R = TypeVar("R", bound=_core._Record)
+Patch: TypeAlias = tuple[int, int, bytes]
+
+
+def member(key: str, value: object) -> bytes:
+    return b"%s:%s" % (_core._json(key), _core._json(value))
+
+
+def with_member(record: R, key: str, value: object, *, object_end: int | None = None) -> R:
+    """Sets `key` in the record, or in an object of it that is not empty and ends at that offset."""
+    brace = (object_end or len(_core._json(record))) - 1
+    return _core._patched(record, [(brace, brace, b"," + member(key, value))])

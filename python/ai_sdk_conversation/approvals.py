@@ -1,0 +1,163 @@
+"""Asking a person before a tool runs, and running it at most once.
+
+The safe order is: load, `decide`, `claim`, save with compare-and-swap, run the tool, record its result.
+A fingerprint is no signature: whoever can edit a snapshot can edit its approvals.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import (
+    ApprovalPart,
+    ApprovalStatus,
+    Conversation,
+    ConversationException,
+    ConversationMessageStatus,
+    Part,
+    ToolCallPart,
+)
+from ._calls import CLAIMED, INPUT_PENDING, Call, Placed, calls_of, quoted
+from ._edit import with_member
+from ._fingerprint import fingerprint_of
+
+__all__ = ["ApprovalException", "claim", "decide", "fingerprint", "pending", "request", "verify"]
+
+_DIGEST = "x-arguments-sha256"
+
+
+class ApprovalException(ConversationException):
+    """A call may not run, or an approval cannot be answered. `code` says why."""
+
+
+def _refusal(code: str, reason: str, placed: Placed[Part] | None = None) -> ApprovalException:
+    path = placed.path if placed else "$"
+    return ApprovalException(f"{path}: {reason}", code, path)
+
+
+def fingerprint(arguments: Mapping[str, Any]) -> str:
+    """Return the arguments as the Dart SDK fingerprints them: canonical JSON with sorted keys, and not a hash."""
+    return fingerprint_of(ToolCallPart(id="-", call_id="-", name="-", arguments=arguments))[0]
+
+
+def request(call: ToolCallPart, *, id: str, policy_version: str) -> ApprovalPart:
+    """Return a pending approval that is bound to this call's name and arguments, and to the policy that asks."""
+    if not isinstance(call, ToolCallPart):
+        raise TypeError(f"expected a ToolCallPart, found {type(call).__name__}")
+    _require_policy(policy_version)
+    arguments, digest = fingerprint_of(call)
+    return ApprovalPart(
+        id=id,
+        call_id=call.call_id,
+        status=ApprovalStatus.PENDING,
+        approval_id=id,
+        tool_name=call.name,
+        arguments_fingerprint=arguments,
+        policy_version=policy_version,
+        extra={_DIGEST: digest} if digest else None,
+    )
+
+
+def _require_policy(policy_version: object) -> None:
+    # None would match an approval that names no policy.
+    if not isinstance(policy_version, str):
+        raise TypeError(f"policy_version must be a str, not {type(policy_version).__name__}")
+
+
+def _approvals(conversation: Conversation) -> Iterator[Placed[ApprovalPart]]:
+    for number, message in enumerate(conversation.messages):
+        for position, part in enumerate(message.parts):
+            if isinstance(part, ApprovalPart):
+                yield Placed(number, position, part)
+
+
+def _is_pending(part: Part) -> bool:
+    return isinstance(part, ApprovalPart) and part.status == ApprovalStatus.PENDING
+
+
+def pending(conversation: Conversation) -> list[ApprovalPart]:
+    """Return the approvals that nobody has answered, oldest first."""
+    return [placed.part for placed in _approvals(conversation) if _is_pending(placed.part)]
+
+
+def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversation:
+    """Answer the pending approval that has this `approval_id` or part id.
+
+    A `pending_approval` message becomes `complete` with its last answer. Raises ApprovalException if there is no
+    such approval, or it has been answered.
+    """
+    if not isinstance(approved, bool):
+        raise TypeError(f"approved must be True or False, not {type(approved).__name__}")
+    named = [each for each in _approvals(conversation) if each.part.id == id or each.part.approval_id == id]
+    if not named or id is None:
+        raise _refusal("unknown_approval", f"no approval has the id {quoted(str(id))}")
+    waiting = [each for each in named if _is_pending(each.part)]
+    if not waiting:
+        raise _refusal("already_decided", f"approval {quoted(id)} is already {named[-1].part.status}", named[-1])
+    # Approval ids may repeat, but part ids do not.
+    chosen, *others = [each for each in waiting if each.part.id == id] or waiting
+    if others:
+        raise _refusal("ambiguous_approval", f"several approvals have the id {quoted(id)}: use a part id", others[0])
+    answered = chosen.part.replace(status=ApprovalStatus.APPROVED if approved else ApprovalStatus.REJECTED)
+    return _with_part(conversation, chosen, answered)
+
+
+def _with_part(conversation: Conversation, old: Placed[Part], new: Part) -> Conversation:
+    message = conversation.messages[old.message]
+    parts = [new if position == old.position else part for position, part in enumerate(message.parts)]
+    status = message.status
+    if status == ConversationMessageStatus.PENDING_APPROVAL and not any(map(_is_pending, parts)):
+        status = ConversationMessageStatus.COMPLETE
+    return conversation.with_message(message.replace(parts=parts, status=status))
+
+
+def verify(conversation: Conversation, call_id: str, *, policy_version: str) -> ToolCallPart:
+    """Return the call if it may run now, and otherwise raise an ApprovalException that says why not.
+
+    It must be approved, unclaimed and without a final result, and its name, arguments and policy version must be
+    those that were approved. Run the arguments of the returned part, which is read afresh from the snapshot.
+    """
+    _verified(conversation, call_id, policy_version)
+    return conversation.tool_call(call_id)
+
+
+def claim(conversation: Conversation, call_id: str, *, policy_version: str) -> Conversation:
+    """Verify a call, and return the conversation with it marked as started.
+
+    Save that with compare-and-swap before running the tool. Only one worker's save can succeed.
+    """
+    call = _verified(conversation, call_id, policy_version).call
+    return _with_part(conversation, call, with_member(call.part, CLAIMED, True))
+
+
+def _verified(conversation: Conversation, call_id: str, policy_version: str) -> Call:
+    _require_policy(policy_version)
+    name = f"call {quoted(call_id)}"
+    if not (call := calls_of(conversation).get(call_id)):
+        raise _refusal("unknown_call", f"there is no {name}")
+    if call.final_results:
+        raise _refusal("already_answered", f"{name} already has a result", call.final_results[0])
+    if call.is_claimed:
+        raise _refusal("already_claimed", f"{name} is already claimed, and may have run", call.call)
+    if call.call.part.provider_executed:
+        raise _refusal("provider_executed", f"{name} is for the provider to run", call.call)
+    if call.call.part.extra.get(INPUT_PENDING):
+        raise _refusal("incomplete_arguments", f"the arguments of {name} are incomplete", call.call)
+    # Among several approvals, one that is not a yes outweighs the rest.
+    if rejection := call.approval(ApprovalStatus.REJECTED):
+        raise _refusal("rejected", f"{name} was rejected", rejection)
+    if waiting := call.approval(ApprovalStatus.PENDING):
+        raise _refusal("pending", f"the approval of {name} is still pending", waiting)
+    if not (approval := call.approval(ApprovalStatus.APPROVED)):
+        raise _refusal("not_approved", f"no approval was asked for {name}", call.call)
+
+    approved = approval.part
+    if approved.arguments_fingerprint is None:
+        raise _refusal("missing_fingerprint", f"the approval of {name} has no fingerprint of its arguments", approval)
+    if approved.tool_name != call.call.part.name:
+        raise _refusal("tool_changed", f"the tool name of {name} is not the one that was approved", approval)
+    if (approved.arguments_fingerprint, approved.extra.get(_DIGEST)) != fingerprint_of(call.call.part):
+        raise _refusal("arguments_changed", f"the arguments of {name} are not those that were approved", approval)
+    if approved.policy_version != policy_version:
+        reason = f"{name} was not approved under policy version {quoted(policy_version)}"
+        raise _refusal("policy_changed", reason, approval)
+    return call

@@ -1,0 +1,74 @@
+"""Content-addressed storage for bytes."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Protocol
+
+from .. import ConversationException
+from .._atomic import atomic_write, sync_folder
+
+DIGEST = "[0-9a-f]{64}"
+
+
+class BlobException(ConversationException):
+    """A blob cannot be had. The code is `missing_blob`, `damaged_blob` or `invalid_blob_uri`."""
+
+
+class BlobStore(Protocol):
+    """Where `externalize` puts bytes. A digest is the SHA-256 of the bytes, in lower-case hex."""
+
+    def put(self, data: bytes) -> str:
+        """Store the bytes durably, and return their digest."""
+
+    def get(self, digest: str) -> bytes:
+        """Return the bytes. Raise BlobException if they are missing, or do not have this digest."""
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class FolderBlobStore:
+    """Blobs as files in a folder, which is made when the first is stored. Processes may share it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._root = Path(path).absolute()
+
+    def __repr__(self) -> str:
+        return f"FolderBlobStore({str(self._root)!r})"
+
+    def put(self, data: bytes) -> str:
+        """Store the bytes atomically and durably, and return their digest. A damaged copy is replaced."""
+        digest = digest_of(data)
+        path = self._path(digest)
+        if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+            _make_folder(path.parent)
+            if path.is_symlink():
+                path.unlink(missing_ok=True)
+            with atomic_write(path) as file:
+                file.write(data)
+        return digest
+
+    def get(self, digest: str) -> bytes:
+        """Return the bytes. Raises BlobException if they are missing or altered."""
+        path = self._path(digest)
+        if not path.is_file():
+            raise BlobException(f"blob {digest} is missing from {self._root}", "missing_blob")
+        data = path.read_bytes()
+        if digest_of(data) != digest:
+            raise BlobException(f"blob {digest} in {self._root} has been altered", "damaged_blob")
+        return data
+
+    def _path(self, digest: str) -> Path:
+        if not re.fullmatch(DIGEST, digest):
+            raise BlobException("expected a digest of 64 lower-case hex digits", "invalid_blob_uri")
+        return self._root / "v1" / digest[:2] / digest
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)

@@ -1,0 +1,126 @@
+"""An app's values as JSON values."""
+
+import dataclasses
+import datetime
+import enum
+import math
+import sys
+from collections.abc import Callable, Iterable, Mapping, Set
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from .. import ConversationValidationException, _core
+
+
+def to_json_value(value: object, *, default: Callable[[Any], object] | None = None) -> Any:
+    """Return `value` as plain dicts, lists and scalars that a snapshot can hold.
+
+    A dataclass or a pydantic model becomes an object, an enum its value, a set a sorted list, and a date, time,
+    Decimal or UUID its standard text. Anything else goes to `default`, which returns a stand-in or raises TypeError.
+    What cannot be written raises a ConversationValidationException with its path.
+    """
+    converted = _Converter(default).convert(value)
+    _core._json(converted)
+    return converted
+
+
+def is_model(cls: object) -> bool:
+    # An app that has not imported pydantic has no models.
+    pydantic = sys.modules.get("pydantic")
+    return pydantic is not None and isinstance(cls, type) and issubclass(cls, pydantic.BaseModel)
+
+
+class _Converter:
+    def __init__(self, default: Callable[[Any], object] | None) -> None:
+        self.default = default
+        self.path: list[str | int] = []
+        self.open: set[int] = set()
+        self.nodes = 0
+
+    def refusal(self, code: str, reason: str) -> ConversationValidationException:
+        path = _core._path(self.path)
+        return ConversationValidationException(f"{path}: {reason}", code, path)
+
+    def convert(self, value: object) -> Any:
+        self.nodes += 1
+        if self.nodes > _core._MAX_TREE_NODES:
+            self.path.clear()
+            raise self.refusal("too_many_nodes", f"a tree may hold at most {_core._MAX_TREE_NODES} values")
+        if len(self.path) > _core._MAX_TREE_DEPTH:
+            raise self.refusal("too_deep", f"a tree may be at most {_core._MAX_TREE_DEPTH} levels deep")
+        if value is None or type(value) in (str, int, bool):
+            return value
+        if id(value) in self.open:
+            raise self.refusal("cycle", "this value contains itself")
+        self.open.add(id(value))
+        try:
+            return self.compound(value)
+        finally:
+            self.open.remove(id(value))
+
+    def compound(self, value: Any) -> Any:
+        for _ in range(_core._MAX_TREE_DEPTH):
+            if isinstance(value, enum.Enum):
+                value = value.value
+            elif is_model(type(value)):
+                # Its JSON mode would turn NaN into null, and bytes into text.
+                value = value.model_dump(by_alias=True, round_trip=True)
+            elif (converted := self.known(value)) is not NotImplemented:
+                return converted
+            else:
+                value = self.stand_in(value)
+        raise self.refusal("not_json", "default keeps returning values that need it again")
+
+    def known(self, value: Any) -> Any:
+        match value:
+            case float() | Decimal() if not (value.is_finite() if isinstance(value, Decimal) else math.isfinite(value)):
+                raise self.refusal("non_finite_number", f"expected a finite number, found {value}")
+            case None | bool() | int() | float() | str():
+                return value
+            case datetime.date() | datetime.time():
+                return value.isoformat()
+            case Decimal() | UUID():
+                return str(value)
+            case Mapping():
+                return self.members(value.items())
+            case list() | tuple():
+                return [self.child(index, item) for index, item in enumerate(value)]
+            case Set():
+                return sorted(self.known(list(value)), key=_order)
+            case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
+                return self.members((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
+        return NotImplemented
+
+    def stand_in(self, value: object) -> object:
+        refusal = self.refusal("not_json", f"expected a JSON value, found {type(value).__name__}")
+        if self.default is None:
+            raise refusal
+        try:
+            return self.default(value)
+        except TypeError as error:
+            raise refusal from error
+
+    def members(self, items: Iterable[tuple[object, object]]) -> dict[str, Any]:
+        members = {}
+        for key, item in items:
+            name = key.value if isinstance(key, enum.Enum) else key
+            if not isinstance(name, str):
+                raise self.refusal("non_string_key", f"expected keys of type str, found {type(key).__name__}")
+            if name in members:
+                raise self.refusal("duplicate_key", "two keys are the same in JSON")
+            members[name] = self.child(name, item)
+        return members
+
+    def child(self, step: str | int, value: object) -> Any:
+        self.path.append(step)
+        converted = self.convert(value)
+        self.path.pop()
+        return converted
+
+
+def _order(item: Any) -> tuple[int, Any]:
+    """Numbers, then strings, then the rest by their JSON: the same in every process."""
+    return (
+        (0, item) if isinstance(item, int | float) else (1, item) if isinstance(item, str) else (2, _core._json(item))
+    )
