@@ -4,20 +4,14 @@
 use super::layout::Layout;
 use memchr::{memchr, memchr3, memmem};
 
-/// What lies before a cut.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Before {
-    /// A record, unless it is blank.
-    Record,
-    /// An element of an array, which may not be blank.
-    Element,
-}
-
 pub struct Cut {
-    pub before: Before,
     pub end: usize,
     /// Where the text goes on, past the separator.
     pub next: usize,
+    /// The number in its array, from 1, of what lies before the cut.
+    pub element: Option<u64>,
+    /// False beside a comma.
+    pub may_be_blank: bool,
 }
 
 pub enum Cutter {
@@ -28,7 +22,7 @@ pub enum Cutter {
     Outside,
     Inside {
         brackets: Brackets,
-        is_first: bool,
+        element: u64,
     },
 }
 
@@ -43,13 +37,20 @@ impl Cutter {
 
     /// The next cut from `at`, or else where to resume.
     pub fn find(&mut self, text: &[u8], mut at: usize) -> Result<Cut, usize> {
-        let cut = |before, end, next| Ok(Cut { before, end, next });
+        let cut = |end, next| {
+            Ok(Cut {
+                end,
+                next,
+                element: None,
+                may_be_blank: true,
+            })
+        };
         let next_word = |at: usize| text.len() - text[at..].trim_ascii_start().len();
         loop {
             match self {
                 Self::Lines => {
                     let end = at + memchr(b'\n', &text[at..]).ok_or(text.len())?;
-                    return cut(Before::Record, end, end + 1);
+                    return cut(end, end + 1);
                 }
                 Self::Documents(false) => {
                     let found = memmem::find(&text[at..], b"\n}");
@@ -64,33 +65,46 @@ impl Cutter {
                         *text.get(word).ok_or(text.len().saturating_sub(1).max(at))?,
                     ) {
                         (Self::Outside, b'[') => {
-                            let (brackets, is_first) = (Brackets::default(), true);
-                            *self = Self::Inside { brackets, is_first };
-                            return cut(Before::Record, word, word + 1);
+                            let (brackets, element) = (Brackets::default(), 1);
+                            *self = Self::Inside { brackets, element };
+                            return cut(word, word + 1);
                         }
                         (Self::Documents(_), b'{') => {
                             *self = Self::Documents(false);
-                            return cut(Before::Record, word, word);
+                            return cut(word, word);
                         }
                         _ => *self = Self::Documents(false),
                     }
                 }
-                Self::Inside { brackets, is_first } => {
+                Self::Inside { brackets, element } => {
                     let end = brackets.scan(text, at)?;
                     let closes = text[end] == b']';
-                    let may_be_blank = closes && *is_first;
-                    *is_first = false;
+                    let cut = Cut {
+                        end,
+                        next: end + 1,
+                        element: Some(*element),
+                        may_be_blank: closes && *element == 1,
+                    };
+                    *element += 1;
                     if closes {
                         *self = Self::Outside;
                     }
-                    let before = if may_be_blank {
-                        Before::Record
-                    } else {
-                        Before::Element
-                    };
-                    return cut(before, end, end + 1);
+                    return Ok(cut);
                 }
             }
+        }
+    }
+
+    /// A cut where the text read so far ends, with no separator.
+    pub fn cut_at(&self, end: usize) -> Cut {
+        Cut {
+            end,
+            next: end,
+            element: match self {
+                Self::Inside { element, .. } => Some(*element),
+                _ => None,
+            },
+            may_be_blank: true,
         }
     }
 }

@@ -81,6 +81,10 @@ impl Job {
                 .extend(error.map(|error| (piece.start.line, Err(placed(error, piece)))));
             if self.keeps_rejects {
                 let text = &bytes[piece.range.clone()];
+                if let Err(error) = output.rejects.try_reserve(text.len() + 1) {
+                    output.records.push((piece.start.line, Err(error.into())));
+                    break;
+                }
                 output.rejects.extend_from_slice(text);
                 let has_text = !text.is_empty() || matches!(piece.content, Content::Overflow);
                 if has_text && !piece.is_open && !text.ends_with(b"\n") {

@@ -34,7 +34,11 @@ pub fn recognise(head: &[u8], is_all: bool, is_named_lines: bool) -> Option<Layo
     let opens_record = |line: Option<&&[u8]>| line.is_some_and(|line| line[0] == b'{');
     if first[0] == b'[' {
         // An array may be one endless line, so this never waits for a second.
-        let goes_on = matches!(first.last(), Some(b'[' | b','));
+        let goes_on = matches!(first.last(), Some(b'[' | b','))
+            || matches!(
+                rest.peek().map(|line| line.trim_ascii_start()),
+                Some([b',' | b']', ..])
+            );
         let more_lines = opens_record(rest.peek()) || (is_named_lines && rest.peek().is_some());
         return Some(if more_lines && !goes_on {
             Layout::Lines

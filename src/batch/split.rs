@@ -1,6 +1,6 @@
 //! Cuts a source into chunks of whole records.
 
-use super::cut::{Before, Cut, Cutter};
+use super::cut::{Cut, Cutter};
 use super::layout::{Layout, recognise};
 use super::source::{Source, Stream};
 use crate::error::{Code, Error, Position};
@@ -57,7 +57,6 @@ pub struct Splitter {
     buffer: Vec<u8>,
     position: Position,
     searched: usize,
-    elements: u64,
     /// Whether the last chunk was full, so that the buffer may hold whole records already.
     has_backlog: bool,
     is_overflowing: bool,
@@ -66,14 +65,13 @@ pub struct Splitter {
 impl Splitter {
     pub fn new(source: Source, max_bytes: usize) -> Self {
         Self {
-            cutter: source.range.is_some().then_some(Cutter::Lines),
+            cutter: None,
             source,
             input: Input::Unopened,
             max_bytes,
             buffer: Vec::new(),
             position: Position::START,
             searched: 0,
-            elements: 0,
             has_backlog: false,
             is_overflowing: false,
         }
@@ -132,8 +130,10 @@ impl Splitter {
     fn recognise(&mut self) -> Option<Layout> {
         let is_all = matches!(self.input, Input::Ended(_));
         let is_too_long = self.buffer.len() > self.max_bytes.max(4 * READ);
-        // Looking again only when the text has doubled keeps a long first line linear.
-        if !is_all && !is_too_long && self.buffer.len() < 2 * self.searched {
+        // A few lines decide. Until one ends, looking only when the text has doubled keeps this linear.
+        let last_read = &self.buffer[self.buffer.len().saturating_sub(READ)..];
+        let ends_line = memchr::memchr(b'\n', last_read).is_some() && !is_blank(last_read);
+        if !(is_all || is_too_long || ends_line) && self.buffer.len() < 2 * self.searched {
             return None;
         }
         self.searched = self.buffer.len();
@@ -146,13 +146,18 @@ impl Splitter {
     }
 
     fn begin(&mut self, chunk: &mut Chunk) -> Option<Cutter> {
-        let layout = self.recognise()?;
+        let range = self.source.range.clone();
+        let layout = match range {
+            Some(_) => Layout::Lines,
+            None => self.recognise()?,
+        };
         self.searched = 0;
-        if self.buffer.starts_with(BYTE_ORDER_MARK) {
+        let is_start = range.as_ref().is_none_or(|range| range.start == 0);
+        if is_start && self.buffer.starts_with(BYTE_ORDER_MARK) {
             self.buffer.drain(..BYTE_ORDER_MARK.len());
         }
         let is_empty = matches!(self.input, Input::Ended(None)) && is_blank(&self.buffer);
-        if is_empty && !self.source.is_named_lines {
+        if is_empty && range.is_none() && !self.source.is_named_lines {
             let error = Error::syntax(Code::Truncated, "the input is empty", Position::START);
             chunk.pieces.push(self.fault(error));
         }
@@ -180,17 +185,12 @@ impl Splitter {
 
     /// Deals with what follows the last cut.
     fn cut_rest(&mut self, cutter: &Cutter, used: usize, chunk: &mut Chunk) -> usize {
-        let rest = |end| Cut {
-            before: Before::Record,
-            end,
-            next: end,
-        };
         let Input::Ended(error) = &mut self.input else {
             // The margin leaves room for white space, which does not count against the limit.
             if !self.is_overflowing && self.searched - used <= self.max_bytes.saturating_add(READ) {
                 return used;
             }
-            let piece = self.piece(cutter, used, &rest(self.searched));
+            let piece = self.piece(cutter, used, &cutter.cut_at(self.searched));
             self.is_overflowing = piece.is_some();
             chunk
                 .pieces
@@ -198,7 +198,7 @@ impl Splitter {
             return self.searched;
         };
         let error = error.take();
-        let last = self.piece(cutter, used, &rest(self.buffer.len()));
+        let last = self.piece(cutter, used, &cutter.cut_at(self.buffer.len()));
         let lacks_only_bracket = match cutter {
             Cutter::Inside { brackets, .. } => brackets.is_closed(),
             _ => false,
@@ -242,19 +242,17 @@ impl Splitter {
             Content::Faulty(Error::too_large(self.max_bytes))
         } else if !is_blank(text) {
             Content::Record
-        } else if cut.before == Before::Element {
+        } else if !cut.may_be_blank {
             let reason = "expected a snapshot, found a comma with nothing on one side";
             Content::Faulty(Error::syntax(Code::InvalidJson, reason, Position::START))
         } else {
             return None;
         };
-        let is_element = cut.before == Before::Element || matches!(cutter, Cutter::Inside { .. });
-        self.elements += u64::from(is_element && !was_overflowing);
         Some(Piece {
             content,
             range,
             start: at,
-            element: is_element.then_some(self.elements),
+            element: cut.element,
             is_open: false,
         })
     }

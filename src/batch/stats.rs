@@ -11,10 +11,8 @@ type Map<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
 /// How many of the largest conversations are named.
 pub const LARGEST: usize = 10;
 
-/// Sorts largest first, and then in input order.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Large {
-    pub size: Reverse<usize>,
+    pub size: usize,
     pub source: usize,
     pub line: usize,
     pub id: Vec<u8>,
@@ -79,9 +77,9 @@ impl Stats {
         if self
             .largest
             .get(LARGEST - 1)
-            .is_none_or(|last| size > last.size.0)
+            .is_none_or(|last| size > last.size)
         {
-            let (size, id) = (Reverse(size), conversation.id().to_vec());
+            let id = conversation.id().to_vec();
             self.rank([Large {
                 size,
                 source,
@@ -105,9 +103,10 @@ impl Stats {
         }
     }
 
+    /// Candidates come in input order, which the sort keeps among equals.
     fn rank(&mut self, candidates: impl IntoIterator<Item = Large>) {
         self.largest.extend(candidates);
-        self.largest.sort();
+        self.largest.sort_by_key(|large| Reverse(large.size));
         self.largest.truncate(LARGEST);
     }
 

@@ -25,9 +25,10 @@ class ArrowParts:
         return _core._arrow_stream(self._steps())
 
 
-def write_parquet(steps: Iterator[_core._Step], file: BinaryIO) -> None:
+def write_parquet(steps: Iterator[_core._Step], file: BinaryIO, lines_before: int) -> None:
     with needs_extra("parquet", "Writing Parquet"):
         import pyarrow
+        import pyarrow.compute
         import pyarrow.parquet
 
     failures: list[BaseException] = []
@@ -41,9 +42,10 @@ def write_parquet(steps: Iterator[_core._Step], file: BinaryIO) -> None:
 
     reader = pyarrow.RecordBatchReader.from_stream(ArrowParts(watched))
     with pyarrow.parquet.ParquetWriter(file, reader.schema, compression="zstd") as writer:
-        group = []
+        group, line = [], reader.schema.get_field_index("line")
         for rows in reader:
-            group.append(rows)
+            lines = pyarrow.compute.add(rows.column(line), lines_before)
+            group.append(rows.set_column(line, reader.schema.field(line), lines))
             if sum(rows.nbytes for rows in group) >= _ROW_GROUP_BYTES:
                 writer.write_table(pyarrow.Table.from_batches(group))
                 group.clear()

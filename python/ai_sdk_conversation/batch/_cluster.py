@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -58,8 +58,25 @@ def _count(reading: Reading, task: str) -> Tally:
     return _engine.count(Reading(reading.shards, reading.settings), task)
 
 
-def _rewrite(reading: Reading, function: Function | None, target: _output.Target, rejects: str | None) -> Tally:
-    return _engine.rewrite(Reading(reading.shards, reading.settings), function, target, rejects)
+def _rewrite(
+    reading: Reading, function: Function | None, target: _output.Target, rejects: str | None, lines_before: int
+) -> Tally:
+    return _engine.rewrite(Reading(reading.shards, reading.settings), function, target, rejects, None, lines_before)
+
+
+def _line_breaks(reading: Reading) -> int:
+    if reading.shards[0].span is None:
+        return 0
+    return _engine.count(Reading(reading.shards, reading.settings), "validate", lambda _: None).line_breaks
+
+
+def _lines_before(client: Any, readings: list[Reading]) -> Iterator[int]:
+    """Takes a pass of its own. A report is renumbered as it is merged, but a Parquet file cannot be."""
+    lines = 0
+    for reading, breaks in zip(readings, client.gather(client.map(_line_breaks, readings, pure=False)), strict=True):
+        lines = 0 if reading.shards[0].is_first else lines
+        yield lines
+        lines += breaks
 
 
 def count(client: Any, shard_bytes: int, whole: Reading, task: str, on_error: OnError | None) -> Tally:
@@ -79,17 +96,23 @@ def rewrite(
     folder = os.path.realpath(target.path)
     if target.path == "-" or (os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))):
         raise ValueError(f"{target.path}: on a cluster the target is a folder, which must be new or empty")
+    if rejects and os.path.dirname(os.path.realpath(rejects)) == folder:
+        raise ValueError(f"{rejects}: keep the rejects outside the target folder")
     readings = _readings(whole, shard_bytes)
     suffix = _SUFFIXES.get(target.container, ".json") + suffixes(target.path)[1]
     width = max(5, len(str(len(readings))))
     names = [f"part-{number:0{width}}{suffix}" for number in range(len(readings))]
     staging = os.path.join(os.path.dirname(folder), f".aiconv-{os.urandom(8).hex()}.tmp")
     paths = [os.path.join(staging, name) for name in names]
+    before = _lines_before(client, readings) if target.container == "parquet" else [0] * len(readings)
     tasks = [
-        (reading, function, replace(target, path=path), rejects and f"{path}.rejects")
-        for reading, path in zip(readings, paths, strict=True)
+        (reading, function, replace(target, path=path), rejects and f"{path}.rejects", lines)
+        for reading, path, lines in zip(readings, paths, before, strict=True)
     ]
-    os.mkdir(staging)
+    try:
+        os.mkdir(staging)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, target.path) from None
     try:
         with _output.open_file(rejects) if rejects else nullcontext() as file:
             tally = _gather(client, whole, _rewrite, tasks, on_error)
@@ -109,5 +132,9 @@ def rewrite(
         os.rename(finished, folder)
         sync_folder(os.path.dirname(folder))
     finally:
+        # A cancelled task may still be running. Once the folder has moved, it can add nothing to it.
+        with suppress(OSError):
+            os.rename(staging, f"{staging}.old")
+            staging += ".old"
         shutil.rmtree(staging, ignore_errors=True)
     return tally

@@ -128,7 +128,9 @@ def rewrite(
     target: _output.Target,
     rejects: str | None,
     on_error: OnError | None = None,
+    lines_before: int = 0,
 ) -> Tally:
+    """`lines_before` is what the `line` column of Parquet needs added, for a shard that begins inside a file."""
     tally = reading.tally
     task = "rows" if target.container == "parquet" else "copy" if function is None and target.is_compact else "load"
     with ExitStack() as stack:
@@ -139,7 +141,7 @@ def rewrite(
         if task == "rows":
             from ._arrow import write_parquet
 
-            write_parquet(steps, file)
+            write_parquet(steps, file, lines_before)
             tally.written = tally.valid
             return tally
         writer = _output.Writer(file.write, target)

@@ -15,6 +15,7 @@ from ._sources import LINES, Path, suffixes
 Write: TypeAlias = Callable[[bytes], object]
 
 CONTAINERS = ("lines", "array", "snapshot", "parquet")
+_SLICE = 1 << 20
 _BY_SUFFIX = {".json": "json", ".parquet": "parquet"} | dict.fromkeys(LINES, "lines")
 
 
@@ -51,7 +52,9 @@ class _Compressing(io.RawIOBase):
         self.compressor = _core._Compressor(compression == ".zst")
 
     def write(self, data: Any) -> int:
-        self.file.write(self.compressor.compress(data))
+        # In slices, so that Ctrl-C need not wait for the whole of a large snapshot.
+        for start in range(0, len(data), _SLICE):
+            self.file.write(self.compressor.compress(data[start : start + _SLICE]))
         return len(data)
 
 

@@ -20,7 +20,7 @@ READABLE = (".json", *LINES)
 
 def suffixes(path: Path) -> tuple[str, str]:
     """The suffix that names a file's content, and the one that names its compression. Either may be empty."""
-    stem, last = os.path.splitext(os.fspath(path).lower())
+    stem, last = os.path.splitext(os.path.normpath(path).lower())
     return (os.path.splitext(stem)[1], last) if last in COMPRESSIONS else (last, "")
 
 
@@ -37,7 +37,9 @@ class Shard:
 
     @property
     def is_named_lines(self) -> bool:
-        return suffixes(self.name)[0] in LINES
+        content, compression = suffixes(self.name)
+        # JSON Lines may be empty, but a compressed file of no bytes is an export that failed.
+        return content in LINES and not (compression and self.size == 0)
 
     @property
     def is_first(self) -> bool:
@@ -55,7 +57,10 @@ class Shard:
 
 def expand(sources: Iterable[Path]) -> list[Shard]:
     """A shard for each file. Raises OSError for a source that names none."""
-    return [shard for source in sources for shard in _expand(source)]
+    shards = [shard for source in sources for shard in _expand(source)]
+    if sum(shard.path is None for shard in shards) > 1:
+        raise ValueError("standard input can be read only once")
+    return shards
 
 
 def _expand(source: Path) -> list[Shard]:

@@ -31,15 +31,27 @@ def options(arguments: argparse.Namespace, errors_to: TextIO) -> Iterator[dict[s
     keywords = {name: value for name, value in given.items() if value is not None}
     with ExitStack() as stack:
         if arguments.scheduler:
-            with needs_extra("dask", "--scheduler"):
-                from distributed import Client
-            keywords["client"] = stack.enter_context(Client(arguments.scheduler))  # type: ignore[no-untyped-call]
+            keywords["client"] = stack.enter_context(_client(arguments.scheduler))
         say: Callable[..., None] = print
-        if sys.stderr is not None and sys.stderr.isatty():
+        if sys.stderr.isatty():
             keywords["progress"], say = _progress_bar(stack)
         if not arguments.json:
             keywords["on_error"] = lambda record: say(harmless(f"{record} [{record.error.code}]"), file=errors_to)
         yield keywords
+
+
+@contextmanager
+def _client(address: str) -> Iterator[object]:
+    with needs_extra("dask", "--scheduler"):
+        from concurrent.futures import CancelledError
+
+        from distributed import Client, KilledWorker
+
+    try:
+        with Client(address) as client:  # type: ignore[no-untyped-call]
+            yield client
+    except (CancelledError, KilledWorker) as error:
+        raise OSError(f"the cluster could not finish: {error}") from error
 
 
 def _progress_bar(stack: ExitStack) -> tuple[Callable[[int, int | None], None], Callable[..., None]]:

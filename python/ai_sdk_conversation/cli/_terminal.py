@@ -10,7 +10,6 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 OK = 0
 BAD_DATA = 1
 CANNOT_RUN = 2
-INTERRUPTED = 130
 
 # Control characters but the tab, other line breaks, overrides of text direction, and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -24,14 +24,10 @@ pub fn to_dict<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Bound<'py, PyDic
         .iter()
         .map(|(name, &count)| (&name[..], count));
     let tools = || stats.tools.iter().map(|(name, counts)| (&name[..], counts));
-    let largest = stats.largest.iter().map(|large| {
-        Ok((
-            large.size.0,
-            large.source,
-            large.line,
-            str_of(py, &large.id)?,
-        ))
-    });
+    let largest = stats
+        .largest
+        .iter()
+        .map(|large| Ok((large.size, large.source, large.line, str_of(py, &large.id)?)));
     let totals = [
         ("unanswered_calls", stats.unanswered_calls),
         ("pending_approvals", stats.pending_approvals),
