@@ -37,6 +37,8 @@ def scratch(tmp_path, monkeypatch):
 
 @each_page("python")
 def test_python_blocks_run_and_their_assertions_hold(page, scratch):
+    for optional in re.findall(r"^import (duckdb|polars|pyarrow)$", page.read_text("utf-8"), re.MULTILINE):
+        pytest.importorskip(optional)
     namespace = {"__name__": "__main__"}
     for offset, source in blocks(page, "python"):
         exec(compile("\n" * offset + source, page, "exec"), namespace)

@@ -112,9 +112,9 @@ def test_a_syntax_error_names_its_cause(text, code, words):
 
 def test_every_code_has_a_case_here():
     declared = re.findall(r'^    \w+ "(\w+)",$', (ROOT / "src" / "error.rs").read_text("utf-8"), re.MULTILINE)
-    assert {row[0] for row in DOCUMENTS} | CALLS.keys() | {row[1] for row in SYNTAX.values()} == set(declared) - {
-        "out_of_memory"
-    }
+    here = {row[0] for row in DOCUMENTS} | CALLS.keys() | {row[1] for row in SYNTAX.values()}
+    # These take a short supply of memory, or files: see test_batch_limits.py and test_batch_input.py.
+    assert here == set(declared) - {"out_of_memory", "damaged_stream", "unreadable"}
 
 
 @pytest.mark.parametrize("indent", [None, 1])
