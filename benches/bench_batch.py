@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -92,6 +93,8 @@ def write_archive(path: Path, sample: Workload, size: float) -> int:
     copies = math.ceil(size / len(block))
     with path.open("wb") as file:
         file.writelines([block] * copies)
+        file.flush()
+        os.fsync(file.fileno())  # or the system would be writing it during the timings
     return copies * len(sample.documents)
 
 

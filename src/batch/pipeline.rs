@@ -17,6 +17,8 @@ use std::time::Duration;
 
 /// How much may wait for the consumer, beyond one output for each worker.
 const BACKLOG: usize = 16 << 20;
+/// Waking the consumer takes a core from a worker, so less than this waits until its patience ends.
+const WORTH_WAKING: usize = 256 << 10;
 /// A buffer that a large record has stretched past this is not used again.
 const SPARE: usize = 4 << 20;
 
@@ -170,7 +172,7 @@ impl Shared {
             }
             let mut state = self.lock();
             state.put_output(turn.chunk, output);
-            if state.has_output() {
+            if state.has_output() && (state.weight >= WORTH_WAKING || state.is_read()) {
                 self.output_is_ready.notify_one();
             }
         }
@@ -178,7 +180,7 @@ impl Shared {
 
     fn take_turn(&self) -> Option<Turn> {
         let mut state = self.lock();
-        while !state.is_stopped && (state.open > 0 || state.sources.len() > 0) {
+        while !state.is_stopped && !state.is_read() {
             if let Some(turn) = state.take_turn(self.workers, self.job.max_bytes) {
                 return Some(turn);
             }
@@ -192,6 +194,10 @@ impl Shared {
 }
 
 impl State {
+    fn is_read(&self) -> bool {
+        self.open == 0 && self.sources.len() == 0
+    }
+
     fn is_done(&self) -> bool {
         self.lanes.is_empty() && self.sources.len() == 0
     }
