@@ -15,6 +15,10 @@ macro_rules! codes {
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
+
+            pub fn named(name: &str) -> Option<Self> {
+                match name { $($name => Some(Self::$variant),)* _ => None }
+            }
         }
     };
 }
@@ -45,6 +49,7 @@ codes! {
     Cycle "cycle",
     ReservedName "reserved_name",
     RawMismatch "raw_mismatch",
+    WrongFormat "wrong_format",
     DamagedStream "damaged_stream",
     Unreadable "unreadable",
     OutOfMemory "out_of_memory",

@@ -1,5 +1,5 @@
 import builtins
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final, Self, TypeAlias, TypeVar, final
 
 from typing_extensions import disjoint_base
@@ -412,7 +412,15 @@ def _arrow_schema() -> object: ...
 
 @final
 class _Run:
-    def __new__(cls, shards: Sequence[Shard], task: str, workers: int, max_bytes: int, keeps_rejects: bool) -> Self: ...
+    def __new__(
+        cls,
+        shards: Sequence[Shard],
+        task: str,
+        workers: int,
+        max_bytes: int,
+        keeps_rejects: bool,
+        read: Callable[[bytes], Conversation | tuple[str, str, str]] | None,
+    ) -> Self: ...
     def __iter__(self) -> Self: ...
     def __next__(self) -> _Step: ...
     def close(self) -> None: ...

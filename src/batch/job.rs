@@ -3,7 +3,9 @@
 use super::rows::Rows;
 use super::split::{Chunk, Content, Piece};
 use super::stats::Stats;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
+use crate::json::respell;
+use crate::json::syntax::without_mark;
 use crate::model::{self, Bytes, Conversation};
 use arrow_array::RecordBatch;
 use std::ops::Range;
@@ -25,6 +27,8 @@ pub struct Job {
     pub task: Task,
     pub max_bytes: usize,
     pub keeps_rejects: bool,
+    /// Whether the records are another library's. Their chunks are then left for [`Job::finish`].
+    pub is_foreign: bool,
     /// What to call each source.
     pub names: Vec<String>,
 }
@@ -42,9 +46,13 @@ pub struct Output {
     pub lines: Vec<u8>,
     pub stats: Option<Box<Stats>>,
     pub rows: Option<RecordBatch>,
+    pub(super) unread: Option<Chunk>,
     /// Roughly how much memory all of this holds.
     pub weight: usize,
 }
+
+/// Makes a conversation of a foreign record, which it gets as respelled JSON.
+pub type Import<'a> = &'a mut dyn FnMut(&[u8]) -> Result<Conversation>;
 
 /// One record of a chunk, for a conversation to share.
 struct Slice(Arc<Vec<u8>>, Range<usize>);
@@ -58,6 +66,36 @@ impl AsRef<[u8]> for Slice {
 impl Job {
     /// Also gives back the chunk's buffer, unless a conversation keeps it.
     pub(super) fn run(&self, source: usize, chunk: Chunk) -> (Output, Option<Vec<u8>>) {
+        if !self.is_foreign {
+            return self.read(source, chunk, None);
+        }
+        let weight = 1024 + chunk.bytes.capacity() + 64 * chunk.pieces.len();
+        let unread = Some(chunk);
+        (
+            Output {
+                source,
+                weight,
+                unread,
+                ..Output::default()
+            },
+            None,
+        )
+    }
+
+    /// Does the work that was left for the thread that can call `import`.
+    pub fn finish(&self, mut output: Output, import: Import<'_>) -> Output {
+        match output.unread.take() {
+            Some(chunk) => self.read(output.source, chunk, Some(import)).0,
+            None => output,
+        }
+    }
+
+    fn read(
+        &self,
+        source: usize,
+        chunk: Chunk,
+        mut import: Option<Import<'_>>,
+    ) -> (Output, Option<Vec<u8>>) {
         let bytes = Arc::new(chunk.bytes);
         let mut rows = (self.task == Task::Rows).then(Rows::default);
         let mut output = Output {
@@ -69,10 +107,13 @@ impl Job {
         };
         for piece in &chunk.pieces {
             let error = match &piece.content {
-                Content::Record => match self.record(&bytes, piece, &mut output, &mut rows) {
-                    Ok(()) => continue,
-                    Err(error) => Some(error),
-                },
+                Content::Record => {
+                    match self.record(&bytes, piece, &mut import, &mut output, &mut rows) {
+                        Ok(()) => continue,
+                        Err(error) if self.is_foreign => Some(error),
+                        Err(error) => Some(with_likely_format(error, &bytes[piece.range.clone()])),
+                    }
+                }
                 Content::Faulty(error) => Some(error.clone()),
                 Content::Overflow => None,
             };
@@ -107,17 +148,27 @@ impl Job {
         &self,
         bytes: &Arc<Vec<u8>>,
         piece: &Piece,
+        import: &mut Option<Import<'_>>,
         output: &mut Output,
         rows: &mut Option<Rows>,
     ) -> Result<()> {
         // Without its line ending, so that a torn record is "cut short" after CR too.
         let text = bytes[piece.range.clone()].trim_ascii_end();
+        let imported = import
+            .as_mut()
+            .map(|import| import(&respell::document(without_mark(text))?))
+            .transpose()?;
+        let is_imported = imported.is_some();
         let shared = || {
+            if let Some(conversation) = imported {
+                return Ok(conversation);
+            }
             let range = piece.range.start..piece.range.start + text.len();
             model::load_shared(Bytes::Shared(Box::new(Slice(bytes.clone(), range))))
         };
         let line = piece.start.line;
         match self.task {
+            Task::Validate if is_imported => {}
             Task::Validate => model::validate(text)?,
             Task::Stats => {
                 output
@@ -139,7 +190,7 @@ impl Job {
             Task::Load => {
                 // A conversation that is kept must not hold its neighbours' text.
                 let is_alone = text.len() > bytes.capacity() / 3;
-                let conversation = if is_alone {
+                let conversation = if is_alone || is_imported {
                     shared()?
                 } else {
                     model::load(text)?
@@ -151,6 +202,24 @@ impl Job {
         output.valid += 1;
         Ok(())
     }
+}
+
+/// Names the option that would read a record of another format.
+#[cold]
+fn with_likely_format(error: Error, text: &[u8]) -> Error {
+    let has = |key: &str| memchr::memmem::find(text, format!("\"{key}\"").as_bytes()).is_some();
+    let is_not_ours = matches!(
+        (error.code, error.path.as_str()),
+        (Code::UnsupportedVersion, _) | (Code::MissingField, "$.id") | (Code::WrongType, "$")
+    );
+    let formats = match is_not_ours {
+        true if has("conversationId") => "--from bit",
+        true if has("role") && !has("schemaVersion") => "--from openai or --from anthropic",
+        _ => return error,
+    };
+    error.noting(&format!(
+        "; for this format pass {formats} (in Python, format=)"
+    ))
 }
 
 fn placed(error: Error, piece: &Piece) -> Error {

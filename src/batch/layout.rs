@@ -33,6 +33,14 @@ pub fn recognise(head: &[u8], is_all: bool, is_named_lines: bool) -> Option<Layo
     let mut rest = lines.peekable();
     let opens_record = |line: Option<&&[u8]>| line.is_some_and(|line| line[0] == b'{');
     if first[0] == b'[' {
+        if is_message_list(head) {
+            let is_one_line = is_named_lines || rest.peek().is_some_and(|line| line[0] == b'[');
+            return Some(if is_one_line && first != b"[" {
+                Layout::Lines
+            } else {
+                Layout::Documents
+            });
+        }
         // An array may be one endless line, so this never waits for a second.
         let goes_on = matches!(first.last(), Some(b'[' | b','))
             || matches!(
@@ -61,6 +69,17 @@ pub fn recognise(head: &[u8], is_all: bool, is_named_lines: bool) -> Option<Layo
     (is_all || count > 3).then_some(Layout::Documents)
 }
 
+/// Whether an array holds the messages of one record, as providers' do, and not records.
+fn is_message_list(array: &[u8]) -> bool {
+    let find = |key: &[u8]| memchr::memmem::find(array, key);
+    let element = array.trim_ascii_start()[1..].trim_ascii_start();
+    // A record's messages come before their roles.
+    let is_message = |role| find(b"\"messages\"").is_none_or(|messages| role < messages);
+    element.starts_with(b"{")
+        && find(b"\"schemaVersion\"").is_none()
+        && find(b"\"role\"").is_some_and(is_message)
+}
+
 fn is_whole(line: &[u8]) -> bool {
     let mut brackets = Brackets::default();
     line[0] == b'{'
@@ -86,6 +105,9 @@ mod tests {
             ("[\n{\"a\":1},\n{\"a\":2}\n]", Array),
             ("[{\"a\":1},\n{\"a\":2}]", Array),
             ("{\"a\":1}", Documents),
+            ("[{\"role\":\"user\"}]", Documents),
+            ("[{\"role\":\"user\"}]\n[{\"role\":\"user\"}]", Lines),
+            ("[{\"messages\":[{\"role\":\"user\"}]}]", Array),
             ("{\n\"a\": [\n{}\n]\n}\n", Documents),
             ("{\"a\":[\n{\"b\":1},\n{\"b\":2}\n]}", Documents),
             ("{\"a\":{}\n,\"b\":1}", Documents),

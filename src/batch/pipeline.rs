@@ -100,6 +100,10 @@ impl Pipeline {
         Ok(pipeline)
     }
 
+    pub fn job(&self) -> &Job {
+        &self.shared.job
+    }
+
     /// The outputs that are next in order, after waiting at most `patience` for one.
     pub fn next(&mut self, patience: Duration) -> io::Result<Waited> {
         if self.process != std::process::id() {

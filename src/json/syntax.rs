@@ -64,6 +64,11 @@ pub fn foreign_format(text: &[u8]) -> Option<String> {
         [0x1f, 0x8b, ..] => compressed("gzip"),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => compressed("zstd"),
         [b'P', b'K', 3, 4, ..] => compressed("zip"),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => compressed("xz"),
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => compressed("bzip2"),
+        [b'P', b'A', b'R', b'1', ..] => {
+            "the input is Parquet, which holds rows and not snapshots".into()
+        }
         _ => return None,
     })
 }
@@ -101,7 +106,7 @@ fn diagnose(text: &[u8], at: usize, expected: Expected) -> (Code, String) {
     };
     let hint = match (expected, found) {
         (Expected::End, '{' | '[') => {
-            ": there is more than one document, as in JSON Lines; load one line at a time"
+            ": there is more than one document, as in JSON Lines, where each must be read on its own"
         }
         (Expected::StringEnd, _) => ": a control character in a string must be escaped",
         (_, '}' | ']') if before.ends_with(b",") => ": JSON allows no trailing comma",

@@ -30,7 +30,7 @@ pub fn validate(text: &[u8]) -> Result<()> {
 pub fn load_shared(input: Bytes) -> Result<Conversation> {
     let (head, list) = read(&input, Keep::Messages)?;
     if list.rewritten.is_none() && list.canonical.len() >= input.len() / 2 {
-        return finish(head, list.builder.finish(input)?);
+        return finish(head, list.builder.finish(input));
     }
     finish(head, list.copied(&input)?)
 }
@@ -209,6 +209,6 @@ impl MessageList {
             Some(bytes) => bytes,
             None => self.copy_canonical(text, Vec::new())?,
         };
-        self.builder.finish(Bytes::Owned(bytes))
+        Ok(self.builder.finish(Bytes::Owned(bytes)))
     }
 }

@@ -182,7 +182,22 @@ impl Entry {
 #[derive(Default)]
 pub struct MessageBuilder {
     checker: Checker,
-    entries: Vec<Entry>,
+    entries: Vec<Pending>,
+}
+
+/// As large as a message, so that the one list turns into the other without a second allocation.
+struct Pending {
+    entry: Entry,
+    _room_for_block: usize,
+}
+
+impl From<Entry> for Pending {
+    fn from(entry: Entry) -> Self {
+        Self {
+            entry,
+            _room_for_block: 0,
+        }
+    }
 }
 
 impl MessageBuilder {
@@ -203,7 +218,7 @@ impl MessageBuilder {
         self.entries.try_reserve(1).ok()?;
         let first_part = self.checker.parts.len();
         let found = self.checker.check(Shape::Message, text, at)?;
-        (self.entries).push(Entry::new(&found, first_part, self.checker.parts.len()));
+        (self.entries).push(Entry::new(&found, first_part, self.checker.parts.len()).into());
         Some(found.end)
     }
 
@@ -213,14 +228,14 @@ impl MessageBuilder {
         let first_part = self.checker.parts.len();
         let found = (self.checker.settle(Shape::Message, text, start, repeats))
             .map_err(|error| error.within(&format!(".messages[{}]", self.count())))?;
-        (self.entries).push(Entry::new(&found, first_part, self.checker.parts.len()));
+        (self.entries).push(Entry::new(&found, first_part, self.checker.parts.len()).into());
         Ok(())
     }
 
     /// Records that the newest message was copied to `start` of the text that will be shared.
     pub(super) fn move_last(&mut self, start: usize) {
         if let Some(last) = self.entries.last_mut() {
-            last.start = start;
+            last.entry.start = start;
         }
     }
 
@@ -228,7 +243,7 @@ impl MessageBuilder {
     /// It is then fit for the rules across records, and for nothing else.
     #[inline]
     pub(super) fn reduce_last(&mut self, json: &[u8], out: &mut Vec<u8>) {
-        let Some(entry) = self.entries.last_mut() else {
+        let Some(Pending { entry, .. }) = self.entries.last_mut() else {
             return;
         };
         entry.start = out.len();
@@ -256,23 +271,20 @@ impl MessageBuilder {
 
     /// Records that the text that will be shared lacks the first `distance` bytes.
     pub(super) fn move_all_back(&mut self, distance: usize) {
-        (self.entries.iter_mut()).for_each(|entry| entry.start -= distance);
+        (self.entries.iter_mut()).for_each(|pending| pending.entry.start -= distance);
     }
 
-    pub fn finish(self, bytes: Bytes) -> Result<Vec<Message>> {
+    pub fn finish(self, bytes: Bytes) -> Vec<Message> {
         let bytes = match bytes {
             Bytes::Owned(bytes) => Bytes::Owned(trimmed(bytes)),
             shared => shared,
         };
         let parts = Parts::Any(trimmed(self.checker.parts));
         let block = Arc::new(Block { bytes, parts });
-        let message = |&entry| Message {
+        let message = |Pending { entry, .. }| Message {
             block: block.clone(),
             entry,
         };
-        let mut messages = Vec::new();
-        messages.try_reserve_exact(self.entries.len())?;
-        messages.extend(self.entries.iter().map(message));
-        Ok(messages)
+        trimmed(self.entries.into_iter().map(message).collect())
     }
 }

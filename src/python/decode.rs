@@ -42,7 +42,7 @@ pub fn decode(root: &Bound<'_, PyAny>) -> Written<model::Conversation> {
             Ok(messages.add(&mut writer.out, start, Repeats::Refuse)?)
         })?;
     }
-    let messages = Arc::new(Messages::new(messages.finish(Bytes::Owned(writer.out))?)?);
+    let messages = Arc::new(Messages::new(messages.finish(Bytes::Owned(writer.out)))?);
     Ok(model::Conversation { head, messages })
 }
 

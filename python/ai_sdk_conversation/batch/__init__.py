@@ -5,6 +5,7 @@ JSON array of snapshots, and may be compressed with gzip or zstd. Records come i
 
 The options that the functions share:
 
+- `format`: what the records are: "snapshot", "bit", "openai" or "anthropic".
 - `workers`: how many threads to use. The default is one for each core.
 - `max_bytes`: a longer record is a bad record, and is skipped without being held whole.
 - `progress`: called now and then with the stored bytes read so far, and their total or None.
@@ -13,8 +14,8 @@ The options that the functions share:
 """
 
 import os
-from collections.abc import Generator, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from .. import Conversation, _core
 from . import _cluster, _engine, _output
@@ -22,6 +23,9 @@ from ._arrow import ArrowParts
 from ._engine import Function, Progress, Reading, Rejected, Settings
 from ._reports import LargeConversation, OnError, Record, Report, Stats, Tally, ToolStats, TransformReport
 from ._sources import Path, expand, refuse_to_overwrite, suffixes
+
+if TYPE_CHECKING:
+    from ..formats import Loss
 
 __all__ = [
     "ArrowParts",
@@ -91,18 +95,25 @@ def _count(reading: Reading, task: str, on_error: OnError | None, client: Any, s
 
 
 def write(
-    conversations: Iterable[Conversation], target: Path, *, container: str | None = None, indent: int | None = None
+    conversations: Iterable[Conversation],
+    target: Path,
+    *,
+    container: str | None = None,
+    indent: int | None = None,
+    format: str = "snapshot",
+    on_loss: "Callable[[Loss], object] | None" = None,
 ) -> int:
     """Write conversations to a file, whole or not at all, and return how many there were.
 
     The name decides the container and the compression. `.jsonl` is JSON Lines; `.json` is a snapshot if there is
     exactly one and otherwise an array; `.gz` or `.zst` may follow. `container` may be "lines", "array" or "snapshot".
+    `on_loss` is as in `formats`.
     """
-    output = _output.Target.of(target, container, indent)
+    output = _output.Target.of(target, container, indent, format)
     if output.container == "parquet":
         raise ValueError("Parquet is made from stored snapshots: write JSON Lines, and pass that to transform()")
     with _output.open_file(output.path) as file:
-        writer = _output.Writer(file.write, output)
+        writer = _output.Writer(file.write, output, on_loss)
         for conversation in conversations:
             writer.add(conversation)
         return writer.finish()
@@ -115,6 +126,7 @@ def transform(
     rejects: Path | None = None,
     container: str | None = None,
     indent: int | None = None,
+    to: str = "snapshot",
     format: str = "snapshot",
     workers: int | None = None,
     max_bytes: int = _MAX_BYTES,
@@ -127,12 +139,12 @@ def transform(
 
     With None for the function the records are copied, and the target may be Parquet. A bad record raises its
     exception and nothing is written, unless `rejects` names a file that keeps such records verbatim.
-    On a cluster the target is a new folder, with a file for each shard.
+    `to` is the format to write. On a cluster the target is a new folder, with a file for each shard.
     """
     reading = Reading(expand(sources), Settings(format, workers, max_bytes), progress)
     if client is not None and container is None and not suffixes(target)[0]:
         container = "lines"
-    output = _output.Target.of(target, container, indent)
+    output = _output.Target.of(target, container, indent, to)
     if function is not None and output.container == "parquet":
         raise ValueError("Parquet is made from stored snapshots: transform to JSON Lines, and then convert that")
     refuse_to_overwrite(reading.shards, target, rejects)

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
 
 from .. import Conversation, _core
-from . import _output
+from . import _foreign, _output
 from ._reports import LargeConversation, OnError, Record, Tally
 from ._sources import Shard, total_size
 
 Progress: TypeAlias = Callable[[int, int | None], object]
 Function: TypeAlias = Callable[[Conversation], Conversation | None]
 
-FORMATS = ("snapshot",)
+
 MAX_WORKERS = 1024
 
 
@@ -27,8 +27,7 @@ class Settings:
     max_bytes: int
 
     def __post_init__(self) -> None:
-        if self.format not in FORMATS:
-            raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {self.format!r}")
+        _foreign.require_format(self.format, "format")
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
             raise ValueError(f"workers must be from 1 to {MAX_WORKERS}")
         if self.max_bytes < 0:
@@ -72,7 +71,8 @@ class Reading:
     def steps(self, task: str, *, keeps_rejects: bool = False) -> Generator[_core._Step, None, None]:
         workers = self.settings.workers or _cores()
         done, total = 0, total_size(self.shards)
-        with closing(_core._Run(self.shards, task, workers, self.settings.max_bytes, keeps_rejects)) as run:
+        read = _foreign.reader(self.settings.format)
+        with closing(_core._Run(self.shards, task, workers, self.settings.max_bytes, keeps_rejects, read)) as run:
             for step in run:
                 self.tally.valid += step.valid
                 self.tally.line_breaks = step.line_breaks or 0
@@ -132,7 +132,7 @@ def rewrite(
 ) -> Tally:
     """`lines_before` is what the `line` column of Parquet needs added, for a shard that begins inside a file."""
     tally = reading.tally
-    task = "rows" if target.container == "parquet" else "copy" if function is None and target.is_compact else "load"
+    task = "rows" if target.container == "parquet" else "copy" if function is None and target.is_canonical else "load"
     with ExitStack() as stack:
         # The rejects are closed first, so that no target appears without them.
         file = stack.enter_context(_output.open_file(target.path))
@@ -144,7 +144,7 @@ def rewrite(
             write_parquet(steps, file, lines_before)
             tally.written = tally.valid
             return tally
-        writer = _output.Writer(file.write, target)
+        writer = _output.Writer(file.write, target, tally.add_loss)
         for step in steps:
             writer.add_lines(step.lines)
             for record in reading.records(step):

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Self, TypeAlias, cast
 
 from .. import Conversation, _core, dumps
 from .._atomic import atomic_write
+from . import _foreign
 from ._sources import LINES, Path, suffixes
 
 Write: TypeAlias = Callable[[bytes], object]
@@ -25,9 +26,11 @@ class Target:
     container: str
     """One of CONTAINERS, or `json`: a snapshot if there is exactly one, and otherwise an array."""
     indent: int | None
+    format: str
 
     @classmethod
-    def of(cls, path: Path, container: str | None, indent: int | None) -> Self:
+    def of(cls, path: Path, container: str | None, indent: int | None, format: str) -> Self:
+        _foreign.require_format(format, "the format to write")
         name = os.fsdecode(path)
         content, compression = suffixes(name)
         if container not in (None, *CONTAINERS):
@@ -39,11 +42,13 @@ class Target:
             raise ValueError("only a snapshot or an array can be indented")
         if container == "parquet" and compression:
             raise ValueError(f"{name}: Parquet is compressed inside, and takes no {compression}")
-        return cls(name, container, indent)
+        if container == "parquet" and format != _foreign.OWN:
+            raise ValueError(f"Parquet holds rows, and not the {format} format")
+        return cls(name, container, indent, format)
 
     @property
-    def is_compact(self) -> bool:
-        return self.indent is None
+    def is_canonical(self) -> bool:
+        return self.indent is None and self.format == _foreign.OWN
 
 
 class _Compressing(io.RawIOBase):
@@ -74,14 +79,19 @@ def open_file(path: str) -> Iterator[BinaryIO]:
 class Writer:
     """Lays snapshots out in a container."""
 
-    def __init__(self, write: Write, target: Target) -> None:
+    def __init__(self, write: Write, target: Target, on_loss: Callable[[Any], object] | None) -> None:
+        self._on_loss = on_loss
         self._write = write
         self._target = target
         self._count = 0
         self._first = b""
 
     def add(self, conversation: Conversation) -> None:
-        self._add(dumps(conversation, indent=self._target.indent))
+        format, indent = self._target.format, self._target.indent
+        if format == _foreign.OWN:
+            self._add(dumps(conversation, indent=indent))
+        else:
+            self._add(_foreign.exported(conversation, format, indent, self._on_loss))
 
     def add_lines(self, lines: bytes) -> None:
         """Add compact snapshots, each of which ends in a line break."""

@@ -1,6 +1,7 @@
 """What a batch gives back."""
 
 import copy
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -65,6 +66,8 @@ class TransformReport(Report):
     """The valid records were written, unless the function dropped them."""
 
     written: int
+    losses: dict[str, int]
+    """What the format that was written could not hold, counted by place and reason."""
 
     @property
     def dropped(self) -> int:
@@ -135,6 +138,10 @@ class Tally:
         self.by_code[record.error.code] += 1
         (on_error or self.errors.append)(record)
 
+    def add_loss(self, loss: Any) -> None:
+        place = re.sub(r"\[\d+]", "[*]", loss.path)
+        self.counts.setdefault("losses", Counter())[f"{place}: {loss.message}"] += 1
+
     def merge(self, later: "Tally", lines_before: int, on_error: OnError | None) -> None:
         self.valid += later.valid
         self.written += later.written
@@ -152,7 +159,9 @@ class Tally:
         return Report(**self._common())
 
     def transform_report(self) -> TransformReport:
-        return TransformReport(**self._common(), written=self.written)
+        return TransformReport(
+            **self._common(), written=self.written, losses=_ranked(self.counts.get("losses", Counter()))
+        )
 
     def stats(self) -> Stats:
         def counted(name: str) -> Counter[Any]:

@@ -9,14 +9,21 @@ from typing import Any, TextIO
 
 from .. import ConversationSyntaxException, batch
 from .._extras import needs_extra
+from ..batch._foreign import FORMATS, OWN
 from ._terminal import BAD_DATA, CANNOT_RUN, OK, harmless
 
 _WORTH_A_BAR = 500 * 2**20
 
 
+def add_format_option(parser: argparse.ArgumentParser) -> None:
+    help = f"what the records are: {', '.join(FORMATS)} (default: {OWN})"
+    parser.add_argument("--from", dest="format", choices=FORMATS, default=OWN, metavar="FORMAT", help=help)
+
+
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="a file, a folder, a glob pattern, or - for standard input")
+    add_format_option(parser)
     add("--json", action="store_true", help="print the report as JSON")
     add("--workers", type=int, metavar="N", help="threads to use (default: one for each core)")
     add("--max-bytes", type=int, metavar="N", help="refuse a record that is longer (default: 1 GiB)")
@@ -27,7 +34,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def options(arguments: argparse.Namespace, errors_to: TextIO) -> Iterator[dict[str, Any]]:
     """The keywords of a batch function. Unless the report is JSON, bad records are printed as they are found."""
-    given = {name: getattr(arguments, name) for name in ("workers", "max_bytes", "shard_bytes")}
+    given = {name: getattr(arguments, name) for name in ("format", "workers", "max_bytes", "shard_bytes")}
     keywords = {name: value for name, value in given.items() if value is not None}
     with ExitStack() as stack:
         if arguments.scheduler:

@@ -2,8 +2,12 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from functools import partial
 
-from .. import ConversationException, batch
+from .. import Conversation, ConversationException, batch
+from ..batch._engine import Function
+from ..batch._foreign import FORMATS, OWN
 from ..batch._output import CONTAINERS
 from . import _batch
 from ._terminal import BAD_DATA, OK, Commands, complain, harmless
@@ -18,8 +22,33 @@ def register(commands: Commands) -> None:
     add("--rejects", metavar="FILE", help="keep bad records here, verbatim, instead of failing")
     add("--container", choices=CONTAINERS, help="what to write, if not what the name says")
     add("--indent", type=int, metavar="N", help="indent a snapshot or an array by N spaces")
+    add("--to", choices=FORMATS, default=OWN, metavar="FORMAT", help="the format to write, as for --from")
+    add("--recover", action="store_true", help="close the replies and calls that a dead writer left open")
+    inline = parser.add_mutually_exclusive_group()
+    inline.add_argument("--strip-bytes", action="store_true", help="drop inline bytes, keeping their size and hash")
+    inline.add_argument("--externalize", metavar="DIR", help="move inline bytes to this folder")
     _batch.add_options(parser)
     parser.set_defaults(run=run)
+
+
+def _cleaning(arguments: argparse.Namespace) -> Function | None:
+    """What to do to each conversation. It pickles, for a cluster."""
+    if not (arguments.recover or arguments.strip_bytes or arguments.externalize is not None):
+        return None
+    from .. import blobs, history
+
+    steps: list[Callable[[Conversation], Conversation]] = [history.recover] if arguments.recover else []
+    if arguments.strip_bytes:
+        steps.append(blobs.strip)
+    if arguments.externalize is not None:
+        steps.append(partial(blobs.externalize, store=blobs.FolderBlobStore(arguments.externalize)))
+    return partial(_in_turn, steps)
+
+
+def _in_turn(steps: list[Callable[[Conversation], Conversation]], conversation: Conversation) -> Conversation:
+    for step in steps:
+        conversation = step(conversation)
+    return conversation
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -27,8 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         with _batch.options(arguments, errors_to=sys.stderr) as options:
             report = batch.transform(
-                None,
+                _cleaning(arguments),
                 *arguments.sources,
+                to=arguments.to,
                 target=arguments.output,
                 rejects=arguments.rejects,
                 container=arguments.container,
@@ -37,12 +67,17 @@ def run(arguments: argparse.Namespace) -> int:
             )
     except ConversationException as error:
         complain(f"{error} [{error.code}]")
-        complain("stopped at a bad record; to set such records aside, pass --rejects FILE")
+        advice = "stopped at a bad record; to set such records aside, pass --rejects FILE"
+        # A note says which valid conversation could not be changed.
+        for line in getattr(error, "__notes__", [advice]):
+            complain(line)
         return BAD_DATA
     if arguments.json:
-        _batch.print_json(report, report_to, written=report.written)
+        _batch.print_json(report, report_to, written=report.written, losses=report.losses)
     else:
         wrote = harmless(f"Wrote {report.written:,} to {arguments.output}")
         print(*_batch.totals(report), wrote, sep="\n", file=report_to)
+        for loss, count in report.losses.items():
+            complain(f"lost {count:,}: {loss}")
     # What lies past the damage is in neither the target nor the rejects.
     return BAD_DATA if "damaged_stream" in report.by_code else OK

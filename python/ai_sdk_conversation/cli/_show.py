@@ -23,6 +23,7 @@ from .. import (
     UnknownPart,
     batch,
 )
+from ._batch import add_format_option
 from ._terminal import BAD_DATA, CANNOT_RUN, OK, Commands, complain, harmless
 
 _BRIEF = 400
@@ -32,12 +33,13 @@ _BRIEF = 400
 def register(commands: Commands) -> None:
     parser = commands.add_parser("show", help="print a transcript", description="Print snapshots as transcripts.")
     parser.add_argument("source", metavar="SOURCE", help="a snapshot or an archive of them, or - for standard input")
+    add_format_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     status, gap = OK, ""
-    for record in batch.scan(arguments.source):
+    for record in batch.scan(arguments.source, format=arguments.format):
         if record.conversation is not None:
             print(gap, end="")
             for line in transcript(record.conversation):

@@ -2,24 +2,60 @@
 
 import argparse
 import sys
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
 
 from .. import batch
+from ..batch._reports import Tally
 from . import _batch
-from ._terminal import Commands
+from ._terminal import BAD_DATA, OK, Commands, harmless
 
 
 def register(commands: Commands) -> None:
     description = "Check every record. Print each bad one, and then the totals by error code."
     parser = commands.add_parser("validate", help="check snapshots", description=description)
     _batch.add_options(parser)
+    parser.add_argument("--check", action="store_true", help="also report what would trouble a model provider")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.check and (arguments.scheduler or arguments.shard_bytes):
+        raise ValueError("--check runs on this machine only")
+    findings = _Findings(is_printing=not arguments.json)
     with _batch.options(arguments, errors_to=sys.stdout) as options:
-        report = batch.validate(*arguments.sources, **options)
+        report = (findings.validate if arguments.check else batch.validate)(*arguments.sources, **options)
     if arguments.json:
-        _batch.print_json(report, sys.stdout)
+        _batch.print_json(report, sys.stdout, **({"findings": findings.kept} if arguments.check else {}))
     else:
         print(*_batch.totals(report), sep="\n")
-    return _batch.exit_status(report)
+        if arguments.check:
+            print(f"Findings: {findings.by_code.total():,}")
+        for code, count in findings.by_code.most_common():
+            print(f"  {code}: {count:,}")
+    return max(_batch.exit_status(report), BAD_DATA if findings.by_code else OK)
+
+
+class _Findings:
+    def __init__(self, *, is_printing: bool) -> None:
+        self.is_printing = is_printing
+        self.by_code: Counter[str] = Counter()
+        self.kept: list[dict[str, object]] = []
+
+    def validate(self, *sources: str, on_error: Any = None, **options: Any) -> batch.Report:
+        from .. import history
+
+        tally = Tally()
+        for record in batch.scan(*sources, **options):
+            if record.conversation is None:
+                tally.add_error(record, on_error)
+                continue
+            tally.valid += 1
+            for finding in history.check(record.conversation):
+                self.by_code[finding.code] += 1
+                if self.is_printing:
+                    print(harmless(f"{record.source}:{record.line}: {finding} [{finding.code}]"))
+                else:
+                    self.kept.append({"source": record.source, "line": record.line} | asdict(finding))
+        return tally.report()

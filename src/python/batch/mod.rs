@@ -3,13 +3,15 @@
 mod arrow;
 mod stats;
 
+use super::classes::Conversation;
 use super::codec::limit;
 use super::record::Value;
 use super::{objects, runtime};
 use crate::batch::compress::{self, Compression};
 use crate::batch::stats::Stats;
 use crate::batch::{self, Job, Output, Pipeline, Task, Waited};
-use crate::error::Code;
+use crate::error::{Code, Error};
+use crate::model;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -43,6 +45,38 @@ struct Run {
     pipeline: Option<Pipeline>,
     ready: std::vec::IntoIter<Output>,
     stats: Stats,
+    /// For a foreign format, the function from a record's JSON to its conversation.
+    read: Option<Py<PyAny>>,
+}
+
+impl Run {
+    fn finished(&self, py: Python<'_>, output: Output) -> PyResult<Output> {
+        let (Some(read), Some(pipeline)) = (&self.read, &self.pipeline) else {
+            return Ok(output);
+        };
+        let mut failure = None;
+        let output = pipeline.job().finish(output, &mut |json| {
+            let imported = match failure {
+                None => import(read.bind(py), json)
+                    .map_err(|error| failure = Some(error))
+                    .ok(),
+                Some(_) => None,
+            };
+            imported.unwrap_or_else(|| Err(Error::new(Code::WrongFormat, "the run has failed")))
+        });
+        failure.map_or(Ok(output), Err)
+    }
+}
+
+/// `read` returns a conversation, or the code, path and reason of a bad record.
+fn import(read: &Bound<'_, PyAny>, json: &[u8]) -> PyResult<Result<model::Conversation, Error>> {
+    let result = read.call1((objects::joined_bytes(read.py(), &[json])?,))?;
+    if let Ok(conversation) = result.cast::<Conversation>() {
+        return Ok(Ok(Conversation::of(conversation).clone()));
+    }
+    let (code, path, reason): (String, String, String) = result.extract()?;
+    let error = Error::new(Code::named(&code).unwrap_or(Code::WrongFormat), reason);
+    Ok(Err(error.within(path.trim_start_matches('$'))))
 }
 
 #[pymethods]
@@ -54,6 +88,7 @@ impl Run {
         workers: usize,
         max_bytes: i128,
         keeps_rejects: bool,
+        read: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let task = match task {
             "validate" => Task::Validate,
@@ -67,6 +102,7 @@ impl Run {
             task,
             max_bytes: limit(max_bytes)?,
             keeps_rejects,
+            is_foreign: read.is_some(),
             names: shards
                 .iter()
                 .map(|shard| shard.name.to_string_lossy().into())
@@ -77,6 +113,7 @@ impl Run {
             pipeline: Some(Pipeline::start(job, sources, workers.max(1))?),
             ready: Default::default(),
             stats: Stats::default(),
+            read,
         })
     }
 
@@ -86,7 +123,8 @@ impl Run {
 
     fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Step>> {
         loop {
-            if let Some(mut output) = self.ready.next() {
+            if let Some(output) = self.ready.next() {
+                let mut output = self.finished(py, output)?;
                 if let Some(stats) = output.stats.take() {
                     self.stats.merge(*stats);
                 }

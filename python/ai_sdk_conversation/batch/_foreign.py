@@ -1,0 +1,55 @@
+"""Records of other libraries' formats, as JSON text. The formats are imported only when one is asked for."""
+
+import json
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .. import Conversation, ConversationException
+
+if TYPE_CHECKING:
+    from ..formats import Loss
+
+OWN = "snapshot"
+FORMATS = (OWN, "bit", "openai", "anthropic")
+
+
+def require_format(name: str, option: str) -> None:
+    if name not in FORMATS:
+        raise ValueError(f"{option} must be one of {', '.join(FORMATS)}, not {name!r}")
+
+
+def _module(format: str) -> Any:
+    return import_module(f"..formats.{format}", __package__)
+
+
+def reader(format: str) -> Callable[[bytes], Conversation | tuple[str, str, str]] | None:
+    """What the engine calls with each record, whose syntax it has checked."""
+    if format == OWN:
+        return None
+    read = _module(format).read
+
+    def imported(text: bytes) -> Conversation | tuple[str, str, str]:
+        try:
+            conversation: Conversation = read(json.loads(text))
+        except ConversationException as error:
+            return error.code, error.path, str(error).removeprefix(f"{error.path}: ")
+        except RecursionError:
+            return "too_deep", "$", "the record is nested too deeply to read"
+        except ValueError:  # Python refuses an integer of thousands of digits
+            return "non_finite_number", "$", "the record holds a number that is too long to read"
+        return conversation
+
+    return imported
+
+
+def exported(
+    conversation: Conversation, format: str, indent: int | None, on_loss: "Callable[[Loss], object] | None"
+) -> bytes:
+    record = _module(format).write(conversation, on_loss=on_loss)
+    separators = (",", ":") if indent is None else None
+    text = json.dumps(record, ensure_ascii=False, indent=indent, separators=separators)
+    # A literal beyond the range of a float was read as infinity, which JSON has no word for.
+    if "Infinity" in text:
+        json.dumps(record, allow_nan=False)
+    return text.encode("utf-8", "backslashreplace")

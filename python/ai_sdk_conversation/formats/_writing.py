@@ -1,0 +1,131 @@
+"""What the writers share: opening a conversation's hints, and reporting what a format cannot hold."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .. import Conversation, ConversationCodec, ConversationException, _core
+from .._calls import quoted
+from ..blobs._rewrite import STORED, STRIPPED
+from ._packing import unpack
+from ._residue import Json, added_keys
+
+KEYS = ("x-bit", "x-openai", "x-anthropic")
+"""The extension fields in which each format keeps its hints."""
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    """Something in a conversation that the format being written cannot hold."""
+
+    path: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+class LossWarning(UserWarning):
+    """A Loss, where no `on_loss` takes it."""
+
+
+OnLoss: TypeAlias = Callable[[Loss], object]
+
+
+class Losses:
+    """Collects losses. A reader renders too, to see what is missing, and just does not look at these."""
+
+    def __init__(self, format: str) -> None:
+        self.format = format
+        self.key = f"x-{format}"
+        self.found: list[Loss] = []
+
+    def add(self, path: str, what: str) -> None:
+        self.found.append(Loss(path, f"the {self.format} format has no place for {what}"))
+
+    def part(self, part: Json, path: str, where: str = "") -> None:
+        self.add(path, f"this {quoted(part['type'])} part{where}")
+
+    def rest(self, record: Json, path: str, held: Collection[str]) -> None:
+        """Reports each field of a record that is not among those `held`."""
+        for key, value in record.items():
+            if key in held or key in ("id", "type", self.key) or value is False:
+                continue
+            here = path + _core._path([key])[1:]
+            if key not in KEYS:
+                self.add(here, "this field")
+            elif fields := added_keys(value):
+                self.add(here, f"the {key[2:]} format's own {', '.join(map(quoted, fields[:8]))}")
+
+
+@contextmanager
+def writing(conversation: Conversation, format: str, on_loss: OnLoss | None) -> Iterator[tuple[Json, Losses]]:
+    """Yields the conversation's wire form with all that was packed opened, and afterwards reports the losses."""
+    wire, losses = ConversationCodec.encode(conversation), Losses(format)
+    try:
+        _open(wire, "$", losses, "x-artifacts", "x-agent-runs")
+        for number, message in enumerate(wire["messages"]):
+            _open(message, f"$.messages[{number}]", losses)
+            for position, part in enumerate(message["parts"]):
+                content = {"tool_result": "output", "opaque": "raw", "x-artifact": "data", "x-agent-run": "data"}
+                _open(part, f"$.messages[{number}].parts[{position}]", losses, content.get(part["type"], ""))
+        yield wire, losses
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        # The codec does not look inside extension fields, so anything can be there.
+        reason = f"$: the fields that an import left in this conversation are damaged ({type(error).__name__})"
+        raise ConversationException(reason, "damaged_import") from error
+    for loss in losses.found:
+        if on_loss:
+            on_loss(loss)
+        else:
+            warnings.warn(str(loss), LossWarning, stacklevel=4)
+
+
+def _open(record: Json, path: str, losses: Losses, *fields: str) -> None:
+    def report() -> None:
+        losses.add(path, "bytes that were stripped or externalized")
+
+    for field in (*KEYS, *fields):
+        if record.get(field):
+            record[field] = unpack(record[field], report)
+
+
+def parts_of(message: Json, path: str) -> Iterator[tuple[Json, str]]:
+    return ((part, f"{path}.parts[{position}]") for position, part in enumerate(message["parts"]))
+
+
+def messages_of(wire: Json) -> Iterator[tuple[Json, str]]:
+    return ((message, f"$.messages[{number}]") for number, message in enumerate(wire["messages"]))
+
+
+def calls_of(wire: Json) -> dict[str, Json]:
+    parts = (part for message in wire["messages"] for part in message["parts"])
+    return {part["callId"]: part for part in parts if part["type"] == "tool_call"}
+
+
+def runs_of(message: Json, path: str, losses: Losses) -> list[list[tuple[Json, str]]]:
+    """The parts that a provider's history can hold, split where results begin or end.
+
+    We let calls and their results share a message, and providers do not.
+    """
+    losses.rest(message, path, ("role", "parts", "status") if message["status"] == "complete" else ("role", "parts"))
+    runs: list[list[tuple[Json, str]]] = []
+    for part, here in parts_of(message, path):
+        if part["type"] == "approval" or (is_result(part) and part.get("preliminary")):
+            losses.part(part, here)
+        elif runs and is_result(runs[-1][0][0]) == is_result(part):
+            runs[-1].append((part, here))
+        else:
+            runs.append([(part, here)])
+    return runs
+
+
+def is_result(part: Json) -> bool:
+    return bool(part["type"] == "tool_result")
+
+
+def is_stand_in(part: Json) -> bool:
+    """Whether a file's bytes were stripped or externalized."""
+    return str(part.get("uri")).startswith((STORED, STRIPPED))

@@ -1,0 +1,188 @@
+"""OpenAI's messages as ours."""
+
+from typing import Any
+
+from ... import Conversation
+from .. import _content as content
+from .._content import UNKNOWN_TYPE, object_or_empty, strings, text_or
+from .._packing import fits, pack
+from .._reading import CallBook, chat_record, expect, finish, numbered, objects, own_id, reading, seal
+from .._residue import Json, difference
+from .._writing import Losses
+from ._write import KEY, SPELLINGS, Writer, details_text
+
+_ROLES = {"system": "system", "developer": "system", "user": "user", "tool": "tool", "function": "tool"}
+
+
+def read(record: dict[str, Any] | list[Any], *, id: str | None = None) -> Conversation:
+    """Return a parsed record, or a bare list of messages, as a conversation.
+
+    Without `id` it has the record's own, or else one that follows from its content. Raises a ConversationException,
+    with a path in the record, if it is not of this format.
+    """
+    record, path = chat_record(record)
+    with reading():
+        reader = _Reader()
+        sources = enumerate(objects(record["messages"], path), 1)
+        messages = [reader.message(source, number, here) for number, (source, here) in sources]
+        beside = pack(difference({"messages": record["messages"]}, record))
+        return finish({"messages": messages} | ({KEY: beside} if beside else {}), own_id(record, id))
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.book = CallBook()
+        self.writer = Writer({}, Losses("openai"))
+
+    def message(self, source: Json, number: int, path: str) -> Json:
+        role = expect(source.get("role"), str, f"{path}.role")
+        hints: Json = {}
+        message: Json = {"id": f"m{number}", "role": _ROLES.get(role, "assistant"), "status": "complete", KEY: hints}
+        if len(source) == 2 and role == message["role"] != "tool" and isinstance(text := source.get("content"), str):
+            return message | {"parts": [{"id": f"m{number}.1", "type": "text", "text": text}]}
+        result = self._result(source, path) if message["role"] == "tool" else None
+        parts = [result] if result else self._turn(source, number, path, hints)
+        message["parts"] = numbered(parts, f"m{number}")
+        (rendered,) = self.writer.messages(message, path)
+        hints |= difference(rendered, source)
+        return seal(message, KEY, path)
+
+    def _turn(self, source: Json, number: int, path: str, hints: Json) -> list[Json]:
+        parts = []
+        if isinstance(details := source.get("reasoning_details"), list):
+            parts += [self._kept(_detail(detail), detail, slot="reasoning_details") for detail in details]
+            if source.get("reasoning") and source["reasoning"] == details_text(details):
+                hints["repeats_details"] = True
+        for slot in ("reasoning_content",) if hints else ("reasoning", "reasoning_content"):
+            if text_or(source.get(slot), ""):
+                parts.append({"type": "reasoning", "text": source[slot], KEY: {"slot": slot}})
+        body = expect(source.get("content"), (str, list, type(None)), f"{path}.content")
+        if isinstance(body, str):
+            parts.append({"type": "text", "text": body})
+        elif body:
+            hints["is_list"] = True
+            parts += self._blocks(body, f"{path}.content")
+        if text_or(source.get("refusal"), ""):
+            parts.append({"type": "text", "text": source["refusal"], KEY: {"slot": "refusal"}})
+        if isinstance(annotations := source.get("annotations"), list):
+            parts += [self._kept(_annotation(each), each, slot="annotations") for each in annotations]
+        # Some servers fill this field with empty strings where there was no call.
+        if name := text_or(object_or_empty(legacy := source.get("function_call")).get("name"), ""):
+            parts.append(self._call(legacy, legacy, number, {"slot": "function_call"}, known_as=("function", name)))
+        for call, here in objects(source.get("tool_calls"), f"{path}.tool_calls"):
+            kind = "custom" if call.get("type") == "custom" else "function"
+            parts.append(self._call(call, expect(call.get(kind), dict, f"{here}.{kind}"), number, {}))
+        return parts
+
+    def _blocks(self, blocks: list[Any], path: str) -> list[Json]:
+        checked = (expect(block, (dict, str), f"{path}[{index}]") for index, block in enumerate(blocks))
+        return [self._kept(_block(block), block) for block in checked]
+
+    def _kept(self, part: Json | None, source: Any, **hints: str) -> Json:
+        """The part with all of `source` that it does not hold, or an opaque one if it is None."""
+        if part is None:
+            return content.opaque("openai", source) | {KEY: hints}
+        part[KEY] = part.get(KEY, {}) | hints
+        _, rendered = self.writer.part(part, "")
+        if rendered is None:
+            return self._kept(None, source, **hints)
+        part[KEY] |= difference(rendered, source)
+        return part
+
+    def _call(self, source: Any, function: Any, number: int, hints: Json, known_as: object = None) -> Json:
+        call: Json = {"type": "tool_call", "name": text_or(function.get("name"), "unnamed"), KEY: hints}
+        call |= _arguments(function, hints, is_custom=source.get("type") == "custom")
+        self.book.add(call, hints, source.get("id"), number, known_as=known_as)
+        self.writer.calls[call["callId"]] = call
+        return self._kept(call, source)
+
+    def _result(self, source: Json, path: str) -> Json | None:
+        """None for a result that answers no call, which is then an ordinary message."""
+        known_as = ("function", text_or(source.get("name"), "")) if source["role"] == "function" else None
+        output = source.get("content")
+        hints: Json = {}
+        if not (call := self.book.answer(source.get("tool_call_id"), known_as=known_as)):
+            return None
+        result: Json = {"type": "tool_result", "callId": call["callId"], "isError": False, KEY: hints}
+        if isinstance(name := source.get("name"), str):
+            result["toolName"], hints["is_named"] = name, True
+        if isinstance(output, str):
+            return result | {"output": output, "outputKind": "text"}
+        if isinstance(output, list) and output and all("type" in object_or_empty(block) for block in output):
+            hints["as"] = "blocks"
+            blocks = [part if part["type"] in _IN_RESULTS else None for part in self._blocks(output, path)]
+            return result | content.content_output(
+                [ours or self._kept(None, it) for ours, it in zip(blocks, output, strict=True)]
+            )
+        hints["as"] = "json"
+        return result | {"output": output, "outputKind": "json"}
+
+
+_IN_RESULTS = ("text", "image", "file")
+
+
+def _arguments(function: Json, hints: Json, *, is_custom: bool) -> Json:
+    if is_custom and isinstance(function.get("input"), str):
+        hints["as"] = "custom"
+        return {"arguments": {"input": function["input"]}}
+    text = function.get("arguments")
+    if text is None:
+        return {"arguments": {}}
+    if not isinstance(text, str):
+        hints["as"] = "object"
+        return content.arguments_fields(text)
+    arguments = content.parsed(text)
+    if not isinstance(arguments, dict) or not fits(arguments):
+        return content.incomplete(text)
+    if spelling := next((name for name, spell in SPELLINGS.items() if spell(arguments) == text), None):
+        hints["as"] = spelling
+    return {"arguments": arguments}
+
+
+def _block(block: Any) -> Json | None:
+    def file(variant: str, fields: Json, media_type: str = UNKNOWN_TYPE) -> Json:
+        return {"type": "file", "mimeType": media_type, **fields, KEY: {"as": variant}}
+
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return {"type": "text", "text": text}
+        case {"type": "refusal", "refusal": str(text)}:
+            return {"type": "text", "text": text, KEY: {"as": "refusal"}}
+        case {"type": "thinking", "thinking": [{"type": "text", "text": str(text), **more}]} if not more:
+            return {"type": "reasoning", "text": text, KEY: {"as": "thinking"}}
+        case {"type": "image_url", "image_url": {"url": str(url)}}:
+            return {"type": "image", **content.located(url)}
+        case {"type": "image_url", "image_url": str(url)}:
+            return {"type": "image", **content.located(url), KEY: {"as": "bare"}}
+        case {"type": "document_url", "document_url": str(url)} | {"type": "video_url", "video_url": {"url": str(url)}}:
+            return file(block["type"], content.located(url))
+        case {"type": "input_audio", "input_audio": {"data": text, "format": str(format)}}:
+            data = content.inline_data(text)
+            return data and file("input_audio", {"data": data}, "audio/mpeg" if format == "mp3" else f"audio/{format}")
+        case {"type": "file", "file": {"file_data": str(text)} as fields}:
+            data = None if ":" in text else content.inline_data(text)
+            return file(
+                "file", ({"data": data} if data else content.located(text)) | strings(name=fields.get("filename"))
+            )
+        case {"type": "file", "file": {"file_id": str(id)} as fields} if id:
+            return file("file", {"data": content.reference("openai", id)} | strings(name=fields.get("filename")))
+    return None
+
+
+def _detail(detail: Any) -> Json | None:
+    hints: Json = {}
+    match detail:
+        case {"type": "reasoning.text", "text": str(text)}:
+            return {"type": "reasoning", "text": text} | strings(signature=detail.get("signature"))
+        case {"type": "reasoning.summary", "summary": str(text)}:
+            return {"type": "reasoning", "text": text, KEY: {"as": "summary"}}
+        case {"type": "reasoning.encrypted", "data": str(text)}:
+            return {"type": "redacted_reasoning", "data": content.opaque_bytes(text, hints), KEY: hints}
+    return None
+
+
+def _annotation(annotation: Any) -> Json | None:
+    match annotation:
+        case {"type": "url_citation", "url_citation": {"url": str(url)} as cited} if url:
+            return {"type": "source", "uri": url} | strings(title=cited.get("title"))
+    return None
