@@ -11,6 +11,7 @@ import base64
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -24,6 +25,7 @@ from .. import (
     Part,
     ReasoningFilePart,
     RedactedReasoningPart,
+    ToolCallPart,
     _core,
 )
 from .._edit import Patch, member
@@ -41,8 +43,10 @@ _URI = re.compile(
 _FILES = (ImagePart, FilePart, ReasoningFilePart)
 _EXTRA = "x-blob-data"
 _MARK = "x-blob"
-# In a fingerprint, which is JSON inside a JSON string.
-_FINGERPRINTED = re.compile(r'(?<=[{,]"base64":")(?:[^"\\]|\\.)*+')
+# The fields that repeat a call's arguments as JSON text, which may have spaces or be cut short.
+_COPIES = ((ApprovalPart, "argumentsFingerprint"), (ToolCallPart, "rawInput"))
+_COPIED_KIND = re.compile(r'"kind"\s*:\s*"(?:bytes|base64)"')
+_COPIED_BASE64 = re.compile(r'("base64"\s*:\s*")((?:[^"\\]++|\\.)*+)')
 
 
 def each_record(conversation: Conversation, patches: Callable[[Record], Iterator[Patch]]) -> Conversation:
@@ -89,9 +93,19 @@ class Removal:
     over: int
     redacted_reasoning: bool
 
+    def __post_init__(self) -> None:
+        if not self.over >= 0:
+            raise ValueError("over must be zero or more")
+
     def patches(self, record: Record) -> Iterator[Patch]:
-        objects, parts = _core._objects(record, "base64"), _parts(record)
-        text = _core._json(record) if objects else b""
+        yield from self._data_patches(record)
+        if self.store is None:
+            yield from self._copy_patches(record)
+
+    def _data_patches(self, record: Record) -> Iterator[Patch]:
+        if not (objects := _core._objects(record, "base64")):
+            return
+        text, parts = _core._json(record), _parts(record)
         for path, members in objects:
             kind, at = _value(text, members, "kind"), members["base64"][1]
             if kind not in (b'"bytes"', b'"base64"') or text[at : at + 1] != b'"':
@@ -99,48 +113,58 @@ class Removal:
             owner = _part_at(parts, path, "data")
             if isinstance(owner, RedactedReasoningPart) and not self.redacted_reasoning:
                 continue
-            data, query = _core._decode_base64(record, at), ""
+            data, spelled = _core._decode_base64(record, at), None
             if data is None:
                 spelled = _value(text, members, "base64")
-                data, query = (spelled, "&text") if self.store else (_leniently_decoded(json.loads(spelled)), "")
+                data = _leniently_decoded(json.loads(spelled))
             if len(data) <= self.over:
                 continue
             if isinstance(owner, _FILES):
+                if len(members) > 2 and _EXTRA in owner.extra:
+                    raise _collision(*path[:-1], _EXTRA)
                 yield from _file_patches(members, self._uri(data))
             elif isinstance(owner, RedactedReasoningPart):
                 if _MARK in members:
-                    raise _moved(_collision(_MARK), _core._path(path))
+                    raise _collision(*path, _MARK)
                 yield *members["base64"][1:], b'"",' + member(_MARK, self._uri(data))
+            elif spelled and self.store is not None:
+                yield from _tree_patches(members, f"{self._uri(spelled)}&kind={json.loads(kind)}&text")
             else:
-                yield from _tree_patches(members, f"{self._uri(data)}&kind={json.loads(kind)}{query}")
-        if self.store is None and any(isinstance(part, ApprovalPart) for part in parts):
-            yield from self._fingerprint_patches(record, parts)
+                yield from _tree_patches(members, f"{self._uri(data)}&kind={json.loads(kind)}")
 
     def _uri(self, data: bytes) -> str:
-        scheme, digest = (STORED, self.store.put(data)) if self.store else (STRIPPED, digest_of(data))
+        scheme, digest = (STRIPPED, digest_of(data)) if self.store is None else (STORED, self.store.put(data))
         return f"{scheme}sha256:{digest}?size={len(data)}"
 
-    def _fingerprint_patches(self, record: Record, parts: Sequence[Part]) -> Iterator[Patch]:
-        """A fingerprint repeats its call's arguments in clear. What is left of it matches no call."""
+    def _copy_patches(self, record: Record) -> Iterator[Patch]:
+        """What this leaves of a fingerprint matches no call."""
+        for cls, key in _COPIES:
+            if not (objects := _core._objects(record, key)):
+                continue
+            text, parts = _core._json(record), _parts(record)
+            for path, members in objects:
+                old = json.loads(_value(text, members, key)) if isinstance(_part_at(parts, path), cls) else None
+                if isinstance(old, str) and _COPIED_KIND.search(old):
+                    yield *members[key][1:], _core._json(_COPIED_BASE64.sub(self._stripped_copy, old))
 
-        def marker(match: re.Match[str]) -> str:
-            data = _leniently_decoded(match[0].replace("\\n", "").replace("\\r", ""))
-            return self._uri(data) if len(data) > self.over and not match[0].startswith(STRIPPED) else match[0]
-
-        for path, members in _core._objects(record, "argumentsFingerprint"):
-            if isinstance(part := _part_at(parts, path), ApprovalPart) and (old := part.arguments_fingerprint):
-                new = _FINGERPRINTED.sub(marker, old)
-                if new != old and ('"kind":"bytes"' in old or '"kind":"base64"' in old):
-                    yield *members["argumentsFingerprint"][1:], _core._json(new)
+    def _stripped_copy(self, match: re.Match[str]) -> str:
+        opening, text = match.groups()
+        with suppress(ValueError):
+            text = json.loads(f'"{text}"')
+        data = _leniently_decoded(text)
+        return match[0] if len(data) <= self.over or text.startswith(STRIPPED) else opening + self._uri(data)
 
 
-def _collision(key: str) -> ConversationException:
-    return ConversationException(f"$: the extension field {key} is in the way", "reserved_name")
+def _collision(*steps: str | int) -> ConversationException:
+    path = _core._path(steps)
+    return ConversationException(f"{path}: this name is needed to put the bytes back", "reserved_name", path)
 
 
 def _leniently_decoded(text: str) -> bytes:
+    """The bytes of base64 in either alphabet, whatever its padding and line breaks. Other text stands for itself."""
+    digits = "".join(text.split()).replace("%3D", "=").replace("%3d", "=").rstrip("=")
     try:
-        return base64.urlsafe_b64decode(text.replace("%3D", "").replace("%3d", "") + "==")
+        return base64.b64decode(digits + "=" * (-len(digits) % 4), "-_", validate=True)
     except ValueError:
         return text.encode("utf-8", "surrogatepass")
 
@@ -155,10 +179,15 @@ def _file_patches(members: Members, uri: str) -> Iterator[Patch]:
         yield members["kind"][0] - 1, end, b"}," + member("uri", uri + "&extra")
 
 
+def _tree_form(is_crowded: bool) -> tuple[bytes, str]:
+    """The kind, and the URI's key. The Dart SDK reads the kind `url`, but an object may be using that key itself."""
+    return (_core._json(_MARK), "base64") if is_crowded else (b'"url"', "url")
+
+
 def _tree_patches(members: Members, uri: str) -> Iterator[Patch]:
-    """Two members for two, so the tree does not grow. `url` is a kind that the Dart SDK reads."""
-    kind, key = (_MARK, "base64") if "url" in members else ("url", "url")
-    yield *members["kind"][1:], _core._json(kind)
+    """Two members for two, so the tree does not grow."""
+    kind, key = _tree_form("url" in members)
+    yield *members["kind"][1:], kind
     yield members["base64"][0], members["base64"][2], member(key, uri)
 
 
@@ -167,9 +196,9 @@ class Restoration:
     store: BlobStore
 
     def patches(self, record: Record) -> Iterator[Patch]:
-        text, parts = _core._json(record), _parts(record)
-        if STORED.encode() not in text:
+        if STORED.encode() not in (text := _core._json(record)):
             return
+        parts = _parts(record)
         for key in ("uri", "url", "base64", _MARK):
             for path, members in _core._objects(record, key):
                 if _value(text, members, key).startswith(b'"' + STORED.encode()):
@@ -190,9 +219,10 @@ class Restoration:
             else:
                 yield start, end, b'"data":{' + fields
         elif key == _MARK and isinstance(_part_at(parts, path, "data"), RedactedReasoningPart):
-            # An extension field always has a field after it.
-            yield from ((start, end + 1, b""), (*members["base64"][1:], self._fetch(uri)[1]))
-        elif (key, _value(text, members, "kind")) in (("url", b'"url"'), ("base64", _core._json(_MARK))):
+            if _value(text, members, "base64") == b'""':
+                # An extension field always has a field after it.
+                yield from ((start, end + 1, b""), (*members["base64"][1:], self._fetch(uri)[1]))
+        elif (_value(text, members, "kind"), key) == _tree_form("base64" in members):
             found, data = self._fetch(uri)
             yield *members["kind"][1:], _core._json(found["kind"] or "bytes")
             yield start, end, b'"base64":' + data
@@ -205,6 +235,7 @@ class Restoration:
         if not found["text"]:
             return found, b'"%s"' % base64.b64encode(data)
         # The URI chose this blob, so it must not get to put anything but a string there.
-        if not re.fullmatch(rb'"(?:[^"\\]|\\.)*+"', data):
-            raise BlobException("the URI calls for text, and the blob is not that", "invalid_blob_uri")
-        return found, data
+        with suppress(ValueError):
+            if data.startswith(b'"'):
+                return found, _core._json(json.loads(data))
+        raise BlobException("the URI calls for text, and the blob is not that", "invalid_blob_uri")
