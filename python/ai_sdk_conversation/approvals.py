@@ -80,21 +80,23 @@ def pending(conversation: Conversation) -> list[ApprovalPart]:
 
 
 def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversation:
-    """Answer the pending approval that has this `approval_id` or part id.
+    """Answer the pending approval that has this part id, or else this `approval_id`.
 
     A `pending_approval` message becomes `complete` with its last answer. Raises ApprovalException if there is no
     such approval, or it has been answered.
     """
     if not isinstance(approved, bool):
         raise TypeError(f"approved must be True or False, not {type(approved).__name__}")
-    named = [each for each in _approvals(conversation) if each.part.id == id or each.part.approval_id == id]
+    everything = list(_approvals(conversation))
+    # Approval ids may repeat, so a part id comes first: a repeated answer must not fall to another approval.
+    named = [each for each in everything if each.part.id == id]
+    named = named or [each for each in everything if each.part.approval_id == id]
     if not named or id is None:
         raise _refusal("unknown_approval", f"no approval has the id {quoted(str(id))}")
     waiting = [each for each in named if _is_pending(each.part)]
     if not waiting:
         raise _refusal("already_decided", f"approval {quoted(id)} is already {named[-1].part.status}", named[-1])
-    # Approval ids may repeat, but part ids do not.
-    chosen, *others = [each for each in waiting if each.part.id == id] or waiting
+    chosen, *others = waiting
     if others:
         raise _refusal("ambiguous_approval", f"several approvals have the id {quoted(id)}: use a part id", others[0])
     answered = chosen.part.replace(status=ApprovalStatus.APPROVED if approved else ApprovalStatus.REJECTED)
