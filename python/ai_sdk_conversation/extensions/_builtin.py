@@ -5,15 +5,17 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import Any, TypeVar
 
 from .. import Conversation, UnknownPart, thaw
-from ._from_json import from_json_value
+from ._from_json import hints_of, require_round_trip
 from ._to_json import to_json_value
 
 T = TypeVar("T")
 
 
+@cache
 def _wire_name(name: str) -> str:
     return re.sub("_(.)", lambda match: match[1].upper(), name)
 
@@ -34,16 +36,17 @@ def known_fields(cls: Any, wire: Any) -> dict[str, Any]:
 
 def check_fields(value: Any) -> None:
     """Refuses now what would be stored and then not read back. Lists become the tuples that it reads back as."""
-    hints = type(value).__annotations__
+    hints = hints_of(value.__class__)
     for field in dataclasses.fields(value):
-        item = getattr(value, field.name)
+        if (item := getattr(value, field.name)) is field.default:
+            continue
         if isinstance(item, datetime) and item.utcoffset() is None:
             raise ValueError(f"{field.name} must have a time zone")
         if isinstance(item, list):
             object.__setattr__(value, field.name, item := tuple(item))
         try:
-            from_json_value(hints[field.name], to_json_value(item))
-        except (TypeError, ValueError) as error:
+            require_round_trip(hints[field.name], item, to_json_value(item))
+        except ValueError as error:
             raise ValueError(f"{field.name} must be {hints[field.name]}: {error}") from None
 
 

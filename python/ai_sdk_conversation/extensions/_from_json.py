@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any, Literal, Union, get_args, get_origin
 from uuid import UUID
 
+from .. import _core
 from ._to_json import is_model
 
 _PARSERS: dict[object, abc.Callable[[str], object]] = {
@@ -30,8 +31,40 @@ _COLLECTIONS: dict[object, type] = {
 }
 
 
+def require_round_trip(hint: Any, original: object, written: Any) -> None:
+    """Raises ValueError unless `written`, the JSON value of `original`, reads back as `original`."""
+    try:
+        restored = from_json_value(hint, written)
+    except Exception as error:  # an annotation may not resolve, and a class may refuse in any way it likes
+        raise ValueError(str(error)) from error
+    for path in _changes(original, restored, ()):
+        raise ValueError(f"{_core._path(path)} would come back changed")
+
+
+def _changes(old: Any, new: Any, path: tuple[str | int, ...]) -> abc.Iterator[tuple[str | int, ...]]:
+    """Where two values differ. `==` would not do: a class may compare by identity, or by only some fields."""
+    if type(old) is type(new) and is_model(type(old)):
+        old, new = dict(old), dict(new)
+    elif type(old) is type(new) and dataclasses.is_dataclass(old):
+        old, new = ({field.name: getattr(each, field.name) for field in dataclasses.fields(old)} for each in (old, new))
+    elif isinstance(old, datetime.datetime) and isinstance(new, datetime.datetime):
+        # In the hour that a clock change repeats, a time equals none of another zone.
+        old, new = old.isoformat(), new.isoformat()
+
+    if isinstance(old, abc.Mapping) and isinstance(new, abc.Mapping) and old.keys() == new.keys():
+        for key in old:
+            yield from _changes(old[key], new[key], (*path, key if isinstance(key, str) else str(key)))
+    elif any(isinstance(old, cls) and isinstance(new, cls) for cls in (list, tuple)) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _changes(*pair, (*path, index))
+    elif old != new:
+        yield path
+
+
 def from_json_value(hint: Any, value: Any) -> Any:
     """A plain JSON value as the type `hint`. Raises TypeError, ValueError or ArithmeticError if it does not fit."""
+    if type(value) is hint:
+        return value
     kind, arguments = get_origin(hint) or hint, get_args(hint)
     if kind in (Any, object) or isinstance(kind, typing.TypeVar):
         return value
@@ -72,10 +105,10 @@ def _instance(cls: Any, value: Any) -> Any:
     if dataclasses.is_dataclass(cls):
         return _dataclass(cls, _exactly(dict, value))
     if typing.is_typeddict(cls):
-        return {key: from_json_value(_hints(cls).get(key, Any), item) for key, item in _exactly(dict, value).items()}
+        return {key: from_json_value(hints_of(cls).get(key, Any), item) for key, item in _exactly(dict, value).items()}
     if issubclass(cls, tuple) and (names := getattr(cls, "_fields", None)):
         pairs = zip(names, _exactly(list, value), strict=True)
-        return cls(*(from_json_value(_hints(cls).get(name, Any), item) for name, item in pairs))
+        return cls(*(from_json_value(hints_of(cls).get(name, Any), item) for name, item in pairs))
     return value if cls is float and type(value) is int else _exactly(cls, value)
 
 
@@ -83,7 +116,7 @@ def _dataclass(cls: Any, members: dict[str, Any]) -> Any:
     fields = {field.name: field for field in dataclasses.fields(cls)}
     if not members.keys() <= fields.keys():
         raise ValueError("restoring it would drop a field")
-    values = {name: from_json_value(_hints(cls)[name], item) for name, item in members.items()}
+    values = {name: from_json_value(hints_of(cls)[name], item) for name, item in members.items()}
     instance = cls(**{name: value for name, value in values.items() if fields[name].init})
     for name, value in values.items():
         if not fields[name].init:
@@ -92,8 +125,10 @@ def _dataclass(cls: Any, members: dict[str, Any]) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _hints(cls: type) -> dict[str, Any]:
-    return typing.get_type_hints(cls, localns={cls.__name__: cls})
+def hints_of(cls: type) -> dict[str, Any]:
+    # A class that is defined inside another, or inside a function, is not among its module's names.
+    inner = {name: member for name, member in vars(cls).items() if isinstance(member, type)}
+    return typing.get_type_hints(cls, localns={cls.__name__: cls, **inner})
 
 
 def _exactly(cls: type, value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from .. import ConversationPart, UnknownPart, thaw
 from . import _artifacts, _builtin, _runs
-from ._from_json import from_json_value
+from ._from_json import from_json_value, require_round_trip
 from ._to_json import is_model, to_json_value
 
 T = TypeVar("T")
@@ -62,14 +62,14 @@ class PartRegistry:
         self._by_name[type_name] = self._by_class[cls] = _Entry(type_name, cls, to_json, from_json)
 
     def snapshot(self, obj: object, *, id: str) -> UnknownPart:
-        """Return a registered object as a part. Raises TypeError for one that could not be restored."""
+        """Return a registered object as a part. Raises TypeError for one that would not come back the same."""
         if not (entry := self._by_class.get(type(obj))):
             raise TypeError(f"{type(obj).__name__} is not registered")
         part = _part(entry.type_name, id, to_json_value(entry.to_json(obj) if entry.to_json else obj))
         if entry.from_json is None:
             try:
-                from_json_value(entry.cls, thaw(part.raw["data"]))
-            except Exception as error:
+                require_round_trip(entry.cls, obj, thaw(part.raw["data"]))
+            except ValueError as error:
                 reason = f"this {entry.cls.__name__} cannot be read back by its annotations ({error})"
                 raise TypeError(f"{reason}: correct them, or register it with from_json") from error
         return part
