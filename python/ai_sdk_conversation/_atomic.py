@@ -82,3 +82,13 @@ def sync_folder(folder: str | os.PathLike[str]) -> None:
             _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def make_folder(folder: str | os.PathLike[str]) -> None:
+    """Make a folder and its parents, durably. Its path is absolute."""
+    if not os.path.isdir(folder):
+        parent = os.path.dirname(folder)
+        if parent != os.fspath(folder):
+            make_folder(parent)
+        os.makedirs(folder, exist_ok=True)
+        sync_folder(parent)

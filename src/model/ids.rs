@@ -1,6 +1,7 @@
 //! Messages with an index of their ids and call ids.
 
 use super::Message;
+use super::chain::Chain;
 use crate::error::Error;
 use crate::schema::{Id, Kind};
 use hashbrown::HashTable;
@@ -137,6 +138,7 @@ pub struct Segment {
     pub messages: Vec<Message>,
     /// Whether each message adjoins the next, as after a load. Saving is then one copy.
     pub is_joined: bool,
+    pub chain: Chain,
     tables: [HashTable<Slot>; 2],
 }
 
@@ -191,7 +193,7 @@ impl Segment {
                 },
             )?;
         }
-        Ok((Self::of(messages, tables), unresolved))
+        Ok((Self::of(messages, tables, Chain::default()), unresolved))
     }
 
     /// Joins the first so many messages of each segment, whose ids are known to differ.
@@ -214,14 +216,16 @@ impl Segment {
             }
             messages.extend_from_slice(&segment.messages[..length]);
         }
-        Self::of(messages, tables)
+        let chain = Chain::joined(pieces.map(|(segment, length)| (&segment.chain, length)));
+        Self::of(messages, tables, chain)
     }
 
-    fn of(messages: Vec<Message>, tables: [HashTable<Slot>; 2]) -> Self {
+    fn of(messages: Vec<Message>, tables: [HashTable<Slot>; 2], chain: Chain) -> Self {
         let is_joined = messages.is_sorted_by(Message::adjoins);
         Self {
             messages,
             is_joined,
+            chain,
             tables,
         }
     }

@@ -5,6 +5,7 @@
 //! moved a logarithmic number of times. No list points to its parent, so no drop recurses.
 
 use super::Message;
+use super::chain::Link;
 use super::ids::{Clash, Key, Namespace, Place, Segment, Use, each_id};
 use crate::error::{Code, Error, Result};
 use crate::json::{describe, unicode};
@@ -90,6 +91,40 @@ impl Messages {
     pub fn tool_call(&self, call_id: &[u8]) -> Option<(&Message, usize)> {
         let place = self.find(Key::new(Namespace::CallId, call_id))?;
         self.get(place.message).zip(place.part)
+    }
+
+    /// The link of the hash chain after the first `count` messages.
+    pub fn link(&self, mut count: usize) -> Link {
+        self.runs.iter().fold(Link::default(), |before, run| {
+            let messages = &run.messages()[..count.min(run.length)];
+            count -= messages.len();
+            run.segment.chain.after(before, messages)
+        })
+    }
+
+    /// How many bytes the last link has yet to hash.
+    pub fn unchained_size(&self) -> usize {
+        let unchained = self
+            .runs
+            .iter()
+            .flat_map(|run| run.messages().iter().skip(run.segment.chain.known()));
+        unchained.map(Message::size).sum()
+    }
+
+    /// How many messages at the start are the same in both, byte for byte.
+    pub fn common_length(&self, other: &Self) -> usize {
+        let (mut same, mut limit) = (0, self.length.min(other.length));
+        // The first guess is the whole, which is right after an append.
+        let mut guess = limit;
+        while same < limit {
+            if self.link(guess) == other.link(guess) {
+                same = guess
+            } else {
+                limit = guess - 1
+            }
+            guess = (same + limit).div_ceil(2);
+        }
+        same
     }
 
     pub fn appended(&self, messages: Vec<Message>) -> Result<Self> {

@@ -1,5 +1,6 @@
 //! Validated values: canonical bytes and a small index, shared by reference count.
 
+mod chain;
 mod conversation;
 mod ids;
 mod load;

@@ -6,6 +6,7 @@ mod classes;
 mod codec;
 mod construct;
 mod decode;
+mod diff;
 mod objects;
 mod parts;
 mod record;
@@ -30,6 +31,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     sequence::register(module)?;
     codec::register(module)?;
     text::register(module)?;
+    diff::register(module)?;
     batch::register(module)?;
     // PyO3 lists the private names there too.
     module.delattr("__all__")

@@ -63,7 +63,9 @@ def expand(sources: Iterable[Path]) -> list[Shard]:
     return shards
 
 
-def _expand(source: Path) -> list[Shard]:
+def _expand(source: Path | Shard) -> list[Shard]:
+    if isinstance(source, Shard):
+        return [source]
     if source == "-":
         if sys.stdin is None:
             raise OSError("standard input is closed")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from .. import ConversationException
-from .._atomic import atomic_write, sync_folder
+from .._atomic import atomic_write, make_folder
 
 DIGEST = "[0-9a-f]{64}"
 
@@ -44,7 +44,7 @@ class FolderBlobStore:
         digest = digest_of(data)
         path = self._path(digest)
         if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
-            _make_folder(path.parent)
+            make_folder(path.parent)
             if path.is_symlink():
                 path.unlink(missing_ok=True)
             with atomic_write(path) as file:
@@ -65,10 +65,3 @@ class FolderBlobStore:
         if not re.fullmatch(DIGEST, digest):
             raise BlobException("expected a digest of 64 lower-case hex digits", "invalid_blob_uri")
         return self._root / "v1" / digest[:2] / digest
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync_folder(folder.parent)

@@ -4,20 +4,24 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from .. import Conversation, ConversationException, batch
 from ..batch._engine import Function
 from ..batch._foreign import FORMATS, OWN
 from ..batch._output import CONTAINERS
 from . import _batch
+from ._list import add_scope_option
 from ._terminal import BAD_DATA, OK, Commands, complain, harmless
 
 
 def register(commands: Commands) -> None:
-    description = "Rewrite snapshots into one file, which appears whole or not at all."
-    parser = commands.add_parser("convert", help="change container or compression", description=description)
+    description = "Copy snapshots between files and stores. A file appears whole or not at all."
+    parser = commands.add_parser("convert", help="copy between containers, formats and stores", description=description)
     add = parser.add_argument
-    names = "a .jsonl or .json file, either with .gz or .zst after it; a .parquet file; or - for standard output"
+    names = (
+        "a .jsonl or .json file, either with .gz or .zst after it; a .parquet file; a store; or - for standard output"
+    )
     add("-o", "--output", required=True, metavar="TARGET", help=names)
     add("--rejects", metavar="FILE", help="keep bad records here, verbatim, instead of failing")
     add("--container", choices=CONTAINERS, help="what to write, if not what the name says")
@@ -27,6 +31,8 @@ def register(commands: Commands) -> None:
     inline = parser.add_mutually_exclusive_group()
     inline.add_argument("--strip-bytes", action="store_true", help="drop inline bytes, keeping their size and hash")
     inline.add_argument("--externalize", metavar="DIR", help="move inline bytes to this folder")
+    add_scope_option(parser)
+    add("--overwrite", action="store_true", help="replace conversations that the target store already has")
     _batch.add_options(parser)
     parser.set_defaults(run=run)
 
@@ -52,19 +58,31 @@ def _in_turn(steps: list[Callable[[Conversation], Conversation]], conversation: 
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report_to = sys.stderr if "-" in (arguments.output, arguments.rejects) else sys.stdout
-    try:
+    from . import _stores, _transfer
+
+    def convert(sources: list[Any], target: str) -> batch.TransformReport:
         with _batch.options(arguments, errors_to=sys.stderr) as options:
-            report = batch.transform(
+            return batch.transform(
                 _cleaning(arguments),
-                *arguments.sources,
+                *sources,
                 to=arguments.to,
-                target=arguments.output,
+                target=target,
                 rejects=arguments.rejects,
                 container=arguments.container,
                 indent=arguments.indent,
                 **options,
             )
+
+    report_to = sys.stderr if "-" in (arguments.output, arguments.rejects) else sys.stdout
+    # On a cluster, a folder is where the parts go.
+    is_to_store = _stores.is_target(arguments.output) and not arguments.scheduler
+    try:
+        if is_to_store or any(map(_stores.is_source, arguments.sources)):
+            report, faults = _transfer.transfer(arguments, convert)
+        elif arguments.scope or arguments.overwrite:
+            raise ValueError("--scope and --overwrite apply to stores, and neither the sources nor the target is one")
+        else:
+            report, faults = convert(arguments.sources, arguments.output), 0
     except ConversationException as error:
         complain(f"{error} [{error.code}]")
         advice = "stopped at a bad record; to set such records aside, pass --rejects FILE"
@@ -75,9 +93,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         _batch.print_json(report, report_to, written=report.written, losses=report.losses)
     else:
-        wrote = harmless(f"Wrote {report.written:,} to {arguments.output}")
+        wrote = harmless(f"Wrote {report.written:,} to {_stores.shown(arguments.output)}")
         print(*_batch.totals(report), wrote, sep="\n", file=report_to)
         for loss, count in report.losses.items():
             complain(f"lost {count:,}: {loss}")
     # What lies past the damage is in neither the target nor the rejects.
-    return BAD_DATA if "damaged_stream" in report.by_code else OK
+    return BAD_DATA if faults or "damaged_stream" in report.by_code else OK

@@ -1,0 +1,47 @@
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any, ParamSpec, Self, TypeVar, cast
+
+from .. import Conversation
+from ._contract import ANY, ConversationStore, Expected
+from ._summary import ConversationSummary
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+async def _in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    import asyncio  # slow to import, and whoever awaits this has it already
+
+    return await asyncio.to_thread(call, *args, **kwargs)
+
+
+class AsyncStore:
+    """A store's four methods as coroutines that run off the event loop. A call that is cancelled still finishes."""
+
+    def __init__(self, store: ConversationStore) -> None:
+        self._store = store
+
+    async def list(
+        self, *, limit: int | None = None, after: ConversationSummary | None = None
+    ) -> Sequence[ConversationSummary]:
+        """As `ConversationStore.list`."""
+        return await _in_thread(self._store.list, limit=limit, after=after)
+
+    async def load(self, id: str) -> Conversation | None:
+        """As `ConversationStore.load`."""
+        return await _in_thread(self._store.load, id)
+
+    async def save(
+        self, conversation: Conversation, *, expected: Expected = ANY, updated_at: datetime | None = None
+    ) -> None:
+        """As `ConversationStore.save`."""
+        await _in_thread(self._store.save, conversation, expected=expected, updated_at=updated_at)
+
+    async def delete(self, id: str) -> bool:
+        """As `ConversationStore.delete`."""
+        return await _in_thread(self._store.delete, id)
+
+    def scoped(self, name: str) -> Self:
+        """Return the same over a scoped view of the store."""
+        return type(self)(cast(Any, self._store).scoped(name))

@@ -1,0 +1,190 @@
+"""The contract of a store, and what our four share in keeping it."""
+
+import copy
+import enum
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from heapq import nsmallest
+from typing import Final, Protocol, Self, TypeAlias, runtime_checkable
+
+from .. import Conversation, _core
+from ._errors import StoreException, conflict
+from ._summary import ConversationSummary
+
+
+class _Any(enum.Enum):
+    ANY = enum.auto()
+
+    def __repr__(self) -> str:
+        return "ANY"
+
+
+ANY: Final = _Any.ANY
+"""As `expected`: save whatever the store holds."""
+
+Expected: TypeAlias = Conversation | _Any | None
+Scope: TypeAlias = tuple[str, ...]
+Rank: TypeAlias = tuple[int, bytes]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_KEY_BYTES = 1024
+
+
+@runtime_checkable
+class ConversationStore(Protocol):
+    """Four methods are the whole contract. `stores.testing.StoreContract` checks an app's own store against it."""
+
+    def list(
+        self, *, limit: int | None = None, after: ConversationSummary | None = None
+    ) -> Sequence[ConversationSummary]:
+        """Return summaries, newest first and ties by id. For the next page, pass the last one as `after`."""
+
+    def load(self, id: str) -> Conversation | None:
+        """Return the conversation, or None if there is none. One that is damaged or too new raises."""
+
+    def save(self, conversation: Conversation, *, expected: Expected = ANY, updated_at: datetime | None = None) -> None:
+        """Create or replace a conversation.
+
+        With `expected`, raise ConflictException unless the store holds exactly that, or for None nothing.
+        """
+
+    def delete(self, id: str) -> bool:
+        """Remove a conversation, and return whether there was one."""
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
+
+
+def encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def key_of(name: bytes) -> bytes:
+    """A name that is short enough for any index, and still differs from every other."""
+    return name if len(name) <= _KEY_BYTES else name[:_KEY_BYTES] + hashlib.sha256(name).digest()
+
+
+def rank(summary: ConversationSummary) -> Rank:
+    """Ascending, this is the order of a list."""
+    return -to_micros(summary.updated_at), key_of(encoded(summary.id))
+
+
+def page(summaries: Iterable[ConversationSummary], limit: int | None, after: Rank | None) -> list[ConversationSummary]:
+    later = (summary for summary in summaries if after is None or rank(summary) > after)
+    return sorted(later, key=rank) if limit is None else nsmallest(limit, later, key=rank)
+
+
+def digest(conversation: Conversation) -> bytes:
+    """Of its canonical bytes. Stores keep this, so the rule may never change."""
+    return hashlib.sha256(_core._chain(conversation) + _core._json(conversation)).digest()
+
+
+def require_expected(id: str, expected: Expected, stored: bytes | None) -> None:
+    """`stored` is the digest of what the store holds."""
+    if expected is not ANY and stored != (None if expected is None else digest(expected)):
+        raise conflict(id)
+
+
+class Store(ABC):
+    """Checks the arguments, and keeps the scope. A scoped view is a copy that shares all else."""
+
+    def __init__(self) -> None:
+        self._scope: Scope = ()
+        self._root = self
+        self._is_closed = False
+
+    def list(
+        self, *, limit: int | None = None, after: ConversationSummary | None = None
+    ) -> Sequence[ConversationSummary]:
+        """Return summaries, newest first and ties by id. For the next page, pass the last one as `after`."""
+        if limit is not None and limit < 0:
+            raise ValueError("limit may not be negative")
+        self._require_open()
+        return self._list(limit, None if after is None else rank(after))
+
+    def load(self, id: str) -> Conversation | None:
+        """Return the conversation, or None if there is none. Raises DamagedException or LayoutException."""
+        self._require_open()
+        return self._load(_as_stored(id))
+
+    def save(self, conversation: Conversation, *, expected: Expected = ANY, updated_at: datetime | None = None) -> None:
+        """Create or replace a conversation, atomically.
+
+        With `expected`, the conversation that was loaded or None for a new one, raise ConflictException if the store
+        holds anything else. `updated_at` defaults to now, if the save changes something.
+        """
+        if not isinstance(conversation, Conversation):
+            raise TypeError(f"expected a Conversation, found {type(conversation).__name__}")
+        if not (expected is ANY or expected is None or isinstance(expected, Conversation)):
+            raise TypeError(f"expected must be a Conversation, None or ANY, not {type(expected).__name__}")
+        if updated_at is not None and updated_at.utcoffset() is None:
+            raise ValueError("updated_at must have a time zone")
+        self._require_open()
+        self._save(conversation, expected, updated_at and updated_at.astimezone(UTC))
+
+    def delete(self, id: str) -> bool:
+        """Remove a conversation, and return whether there was one."""
+        self._require_open()
+        return self._delete(_as_stored(id))
+
+    def scoped(self, name: str) -> Self:
+        """Return a view for one user or tenant, which shares no conversation with this one or any other."""
+        if not _as_stored(name):
+            raise ValueError("a scope's name may not be empty")
+        view = copy.copy(self)
+        view._scope = (*self._scope, _as_stored(name))
+        return view
+
+    def close(self) -> None:
+        """Release what the store holds open, for its scoped views too. Closing a view does nothing."""
+        if self is self._root and not self._is_closed:
+            self._is_closed = True
+            self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _require_open(self) -> None:
+        if self._root._is_closed:
+            raise StoreException("the store is closed")
+
+    @abstractmethod
+    def _list(self, limit: int | None, after: Rank | None) -> Sequence[ConversationSummary]: ...
+
+    @abstractmethod
+    def _load(self, id: str) -> Conversation | None: ...
+
+    @abstractmethod
+    def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None: ...
+
+    @abstractmethod
+    def _delete(self, id: str) -> bool: ...
+
+    @abstractmethod
+    def _scopes(self) -> Iterable[Scope]:
+        """Every scope of the whole store that holds a conversation, so that a backup can say what it left out."""
+
+    def _unlisted(self) -> Iterable[StoreException]:
+        """What is wrong with the conversations that a list leaves out."""
+        return ()
+
+    def _close(self) -> None:  # noqa: B027
+        pass
+
+
+def _as_stored(name: str) -> str:
+    """In a snapshot, two surrogate halves that meet are one character."""
+    if not isinstance(name, str):
+        raise TypeError(f"expected a str, found {type(name).__name__}")
+    return name.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")

@@ -1,0 +1,43 @@
+import json
+
+from .. import SCHEMA_VERSION, ConversationException, ConversationSchemaException
+from .._calls import quoted
+
+
+class StoreException(Exception):
+    """A store could not do what was asked. A save that raises has left the earlier version whole."""
+
+
+class ConflictException(StoreException):
+    """The store does not hold the conversation that the save expected. Load it again, and redo the change."""
+
+
+class DamagedException(StoreException):
+    """What is stored is not a whole, valid conversation."""
+
+
+class LayoutException(StoreException):
+    """What is stored was written by a newer release."""
+
+
+def conflict(id: str) -> ConflictException:
+    return ConflictException(f"conversation {quoted(id)} is not as expected: another writer has changed it")
+
+
+def require_layout(found: object, known: int, where: str) -> None:
+    if type(found) is int and found > known:
+        raise LayoutException(f"{where} has layout {found}, and this release reads {known}: upgrade the package")
+    if found != known:
+        raise DamagedException(f"{where} has no valid layout version")
+
+
+def unreadable(text: bytes, error: ConversationException, where: str) -> StoreException:
+    """A snapshot that does not load is too new, or else damaged."""
+    if isinstance(error, ConversationSchemaException):
+        try:
+            version = json.loads(text)["schemaVersion"]
+        except (ValueError, LookupError, RecursionError):
+            version = None
+        if type(version) is int and version > SCHEMA_VERSION:
+            return LayoutException(f"{where} has schema version {version}: upgrade the package to read it")
+    return DamagedException(f"{where} is damaged: {error}")

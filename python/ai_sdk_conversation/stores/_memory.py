@@ -1,0 +1,51 @@
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from .. import Conversation
+from ._contract import Expected, Rank, Scope, Store, digest, page, require_expected
+from ._summary import ConversationSummary, summarise
+
+
+@dataclass(frozen=True, slots=True)
+class _Thread:
+    conversation: Conversation
+    digest: bytes
+    summary: ConversationSummary
+
+
+class MemoryStore(Store):
+    """Conversations in this process's memory, for tests and short-lived apps. Threads may share it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lock = threading.Lock()
+        self._threads: dict[Scope, dict[str, _Thread]] = {}
+
+    def _list(self, limit: int | None, after: Rank | None) -> Sequence[ConversationSummary]:
+        with self._lock:
+            summaries = [thread.summary for thread in self._threads.get(self._scope, {}).values()]
+        return page(summaries, limit, after)
+
+    def _load(self, id: str) -> Conversation | None:
+        with self._lock:
+            thread = self._threads.get(self._scope, {}).get(id)
+        return thread.conversation if thread else None
+
+    def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None:
+        new = _Thread(conversation, digest(conversation), summarise(conversation, updated_at or datetime.now(UTC)))
+        with self._lock:
+            threads = self._threads.setdefault(self._scope, {})
+            stored = old.digest if (old := threads.get(conversation.id)) else None
+            require_expected(conversation.id, expected, stored)
+            if updated_at or stored != new.digest:
+                threads[conversation.id] = new
+
+    def _delete(self, id: str) -> bool:
+        with self._lock:
+            return self._threads.get(self._scope, {}).pop(id, None) is not None
+
+    def _scopes(self) -> Sequence[Scope]:
+        with self._lock:
+            return [scope for scope, threads in self._threads.items() if threads]

@@ -1,0 +1,102 @@
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from .._extras import needs_extra
+from ._errors import StoreException
+from ._sql import Connection, SQLStore, check_layout, create_tables
+
+if TYPE_CHECKING:
+    import psycopg
+    import psycopg_pool
+
+
+class _Connection:
+    def __init__(self, connection: "psycopg.Connection[Any]") -> None:
+        self._connection = connection
+
+    def rows(self, statement: str, *parameters: object) -> list[Any]:
+        with self._connection.execute(statement.replace("?", "%s"), parameters, binary=True) as cursor:
+            return cursor.fetchall() if cursor.description else []
+
+    def each(self, statement: str, parameters: Iterable[Sequence[object]]) -> None:
+        with self._connection.cursor() as cursor:
+            cursor.executemany(statement.replace("?", "%s"), parameters)
+
+    @contextmanager
+    def transaction(self, name: bytes) -> Iterator[Connection]:
+        """The lock is on a name, so it also covers a thread that has no row yet."""
+        import psycopg
+
+        # Each statement must see what was committed while this one waited for the lock.
+        self._connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        with self._connection.transaction():
+            lock = int.from_bytes(hashlib.sha256(b"aiconv " + name).digest()[:8], signed=True)
+            self.rows("SELECT pg_advisory_xact_lock(?)", lock)
+            yield self
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    import psycopg
+
+    try:
+        yield
+    except psycopg.Error as error:
+        raise StoreException(f"PostgreSQL: {str(error).strip()}") from error
+
+
+class PostgresStore(SQLStore):
+    """Conversations in a PostgreSQL database, in tables named `aiconv_*`. It needs the `postgres` extra."""
+
+    def __init__(self, url: str, *, max_connections: int = 10) -> None:
+        super().__init__()
+        with needs_extra("postgres", "PostgresStore"):
+            import psycopg
+            import psycopg_pool
+        if max_connections < 1:
+            raise ValueError("max_connections must be at least 1")
+        self._url, self._max_connections = url, max_connections
+        self._pools: dict[int, psycopg_pool.ConnectionPool] = {}
+        # Not through the pool, which would hide a wrong address behind a time-out.
+        with (
+            _translated(),
+            psycopg.connect(url, autocommit=True) as connection,
+            _Connection(connection).transaction(b"layout") as database,
+        ):
+            if database.rows("SELECT to_regclass('aiconv_layout') IS NULL")[0][0]:
+                create_tables(database, serial="BIGINT GENERATED ALWAYS AS IDENTITY", bytes="BYTEA")
+            check_layout(database, "the database")
+
+    def _pool(self) -> "psycopg_pool.ConnectionPool":
+        """One for each process. A child leaves its parent's alone, since closing it would end the parent's sessions."""
+        from psycopg_pool import ConnectionPool
+
+        if (process := os.getpid()) not in self._pools:
+            pool = ConnectionPool(
+                self._url,
+                min_size=1,
+                max_size=self._max_connections,
+                kwargs={"autocommit": True},
+                check=ConnectionPool.check_connection,
+                open=False,
+            )
+            self._pools.setdefault(process, pool)
+        self._pools[process].open()
+        return self._pools[process]
+
+    @contextmanager
+    def _reading(self) -> Iterator[_Connection]:
+        with _translated(), self._pool().connection() as connection:
+            yield _Connection(connection)
+
+    @contextmanager
+    def _writing(self, thread: bytes) -> Iterator[Connection]:
+        with self._reading() as connection, connection.transaction(thread) as database:
+            yield database
+
+    def _close(self) -> None:
+        if pool := self._pools.get(os.getpid()):
+            pool.close()

@@ -1,0 +1,98 @@
+"""What a list shows of a conversation."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+from .. import Conversation, FilePart, ImagePart, Part, TextPart, UnknownPart, _core
+
+_TITLE_UNITS = 48
+_PREVIEW_UNITS = 140
+_LINE_BREAK = re.compile(r"\r\n|[\r\n\f\x85\u2028\u2029]")
+_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class ConversationSummary:
+    """One line of a list. In its title and preview, NUL and lone surrogates are U+FFFD."""
+
+    id: str
+    title: str | None
+    """The metadata's `title`, or else the start of the first user text."""
+    updated_at: datetime
+    preview: str | None
+    """The start of the last message's text. None if there is no message."""
+    message_count: int
+
+
+def summarise(conversation: Conversation, updated_at: datetime) -> ConversationSummary:
+    messages = conversation.messages
+    preview = None
+    if messages:
+        start, is_cut = _start("\n\n".join(filter(None, map(_shown, messages[-1].parts))), _PREVIEW_UNITS)
+        preview = _clean(start) + "..." * is_cut
+    return ConversationSummary(conversation.id, title_of(conversation), updated_at, preview, len(messages))
+
+
+def title_of(conversation: Conversation) -> str | None:
+    title = conversation.metadata.get("title")
+    if isinstance(title, str) and title.strip():
+        return _clean(title)
+    index = _core._next_user_text(conversation, 0)
+    while index is not None:
+        parts = conversation.messages[index].parts
+        if text := "\n\n".join(part.text for part in parts if isinstance(part, TextPart) and part.text).strip():
+            start, is_cut = _start(_LINE_BREAK.sub(" ", text[: 4 * _TITLE_UNITS]), _TITLE_UNITS)
+            return _clean(f"{start.rstrip()}..." if is_cut else start)
+        index = _core._next_user_text(conversation, index + 1)
+    return None
+
+
+def _shown(part: Part) -> str | None:
+    match part:
+        case TextPart():
+            return part.text
+        case FilePart(name=str(name)):
+            return f"[file: {name}]"
+        case ImagePart(extra={"alt": str(alt)}) if alt:
+            return f"[image: {alt}]"
+        case UnknownPart(raw={"text": str(text)}):
+            return text
+    return None
+
+
+def _start(text: str, units: int) -> tuple[str, bool]:
+    """The whole characters that fit in so many UTF-16 units, as .NET counts, and whether any are left."""
+    start = text[:units]
+    while len(start.encode("utf-16-le", "surrogatepass")) > 2 * units:
+        start = start[:-1]
+    return start, len(start) < len(text)
+
+
+def _clean(text: str) -> str:
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
+def group_by_recency(
+    summaries: Iterable[ConversationSummary], *, now: datetime
+) -> list[tuple[str, list[ConversationSummary]]]:
+    """Return (label, summaries) pairs, newest first: Today, Yesterday, Previous 7 days, Previous 30 days, then months.
+
+    Days are calendar days in the time zone of `now`. Give it a `ZoneInfo`, or none for the machine's own zone: a
+    fixed offset knows nothing of daylight saving.
+    """
+
+    def label(summary: ConversationSummary) -> str:
+        try:
+            then = summary.updated_at.astimezone(now.tzinfo)
+        except (OverflowError, ValueError, OSError):  # at the very end of the calendar
+            then = summary.updated_at
+        days = (now.date() - then.date()).days
+        recent = ((1, "Today"), (2, "Yesterday"), (7, "Previous 7 days"), (30, "Previous 30 days"))
+        return next((name for limit, name in recent if days < limit), f"{then:%B} {then.year}")
+
+    # Sorted by the instant: two times in one zone compare by their wall clocks.
+    ordered = sorted(summaries, key=lambda summary: (-summary.updated_at.timestamp(), summary.id))
+    return [(name, list(group)) for name, group in groupby(ordered, label)]
