@@ -1,6 +1,7 @@
 """Records of other libraries' formats, as JSON text. The formats are imported only when one is asked for."""
 
 import json
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 
 OWN = "snapshot"
 FORMATS = (OWN, "bit", "openai", "anthropic")
+# A literal beyond the range of a float is read as infinity, and Python writes that as a word that JSON lacks.
+_FOR_WORDS = {"Infinity": "1e999", "NaN": "null"}
+_STRING_OR_WORD = re.compile(r'"(?:[^"\\]++|\\.)*+"|Infinity|NaN')
 
 
 def require_format(name: str, option: str) -> None:
@@ -49,7 +53,6 @@ def exported(
     record = _module(format).write(conversation, on_loss=on_loss)
     separators = (",", ":") if indent is None else None
     text = json.dumps(record, ensure_ascii=False, indent=indent, separators=separators)
-    # A literal beyond the range of a float was read as infinity, which JSON has no word for.
-    if "Infinity" in text:
-        json.dumps(record, allow_nan=False)
+    if "Infinity" in text or "NaN" in text:
+        text = _STRING_OR_WORD.sub(lambda match: _FOR_WORDS.get(match[0], match[0]), text)
     return text.encode("utf-8", "backslashreplace")

@@ -1,7 +1,6 @@
 """What the formats' readers and writers share about content. A part here is its wire form: a plain dict."""
 
 import base64
-import binascii
 import json
 from typing import Any
 
@@ -41,14 +40,12 @@ def inline_data(text: object) -> Json | None:
     """A data object of base64 in any usual spelling, or None if it is not that."""
     if not isinstance(text, str):
         return None
+    digits = "".join(text.split()).rstrip("=")
     try:
-        data = base64.b64decode("".join(text.split()).rstrip("=") + "==", b"-_")
-    except (binascii.Error, ValueError):
+        data = base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
+    except ValueError:
         return None
-    canonical = base64.b64encode(data).decode()
-    # The decoder skips what it does not know, and would make bytes of any text.
-    is_whole = len(canonical.rstrip("=")) == len("".join(text.split()).rstrip("="))
-    return {"kind": "bytes", "base64": canonical} if is_whole else None
+    return {"kind": "bytes", "base64": base64.b64encode(data).decode()}
 
 
 def opaque_bytes(text: str, hints: Json) -> Json:

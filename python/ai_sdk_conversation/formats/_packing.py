@@ -1,12 +1,14 @@
 """Any value of a source as a tree that a snapshot can hold, and back. `x-was` marks what was changed:
 
 - A data object with `x-was` was a string: that prefix, then the base64. So `blobs` finds it.
-- `{"x-was": null, "json": text, "data": [...]}` was past the limits on trees. Its data objects stay outside the text.
+- `{"x-was": null, "json": text, "data": [...]}` was past the limits on trees. Its data objects stay outside the text,
+  where `{"x-was": index}` stands for each.
+- `{"x-was": false, "members": [[key, value], ...]}` was an object that has this key itself.
 """
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ConversationException, ConversationValidationException, ToolResultPart, _core
@@ -15,6 +17,8 @@ MARK = "x-was"
 DATA_URL = re.compile(r"data:([^,]{0,200});base64,")
 # Keys that stand beside a bare base64 `data`: in Anthropic's sources, OpenAI's audio and Bit's attachments.
 _BESIDE_BASE64 = ("media_type", "format", "transcript", "attachmentId", "mimeType", "mime_type")
+_ALWAYS_BASE64 = ("file_data", "b64_json")
+_MAY_NEED_MARKS = re.compile(rb'"(?:data[":]|file_data"|b64_json"|x-was")')
 _ROOM = [0] * 16
 
 
@@ -28,30 +32,33 @@ def fits(value: object) -> bool:
 
 
 def pack(value: Any) -> Any:
-    if fits(value) and b"data" not in (text := _core._json(value)) and MARK.encode() not in text:
+    if fits(value) and not _MAY_NEED_MARKS.search(_core._json(value)):
         return value
     marked = _marked(value)
     return marked if fits(marked) else collapsed(marked)
 
 
-def _marked(value: Any) -> Any:
+def _marked(value: Any, is_base64: bool = False) -> Any:
     if isinstance(value, str):
-        url = DATA_URL.match(value)
-        return _data_object(url[0], value[url.end() :]) if url else value
+        if url := DATA_URL.match(value):
+            return _data_object(url[0], value[url.end() :])
+        return _data_object("", value) if is_base64 and value and ":" not in value else value
     if isinstance(value, list | tuple):
         return list(map(_marked, value))
     if not isinstance(value, dict):
         return value
     if not all(isinstance(key, str) for key in value):
         raise ConversationValidationException("$: expected keys of type str", "non_string_key")
-    if MARK in value:
-        return {MARK: False, "json": _text(value)}
-    marked = {key: _marked(item) for key, item in value.items()}
-    data, kind = marked.get("data"), value.get("type")
-    is_binary = kind == "base64" or (kind is None and any(key in value for key in _BESIDE_BASE64))
-    if is_binary and isinstance(data, str) and data:
-        marked["data"] = _data_object("", data)
-    return marked
+    kind = value.get("type")
+    has_bytes = kind == "base64" or (kind in (None, "image", "audio") and any(key in value for key in _BESIDE_BASE64))
+    marked = {key: _marked(item, key in _ALWAYS_BASE64 or (key == "data" and has_bytes)) for key, item in value.items()}
+    # A residue keeps base64 that is not spelled as we would, away from the keys that say what it is.
+    if isinstance(changed := marked.get("~"), dict):
+        for key in ("data", *_ALWAYS_BASE64):
+            match changed.get(key):
+                case [guard, str(text)]:
+                    changed[key] = [guard, _marked(text, is_base64=True)]
+    return {MARK: False, "members": list(map(list, marked.items()))} if MARK in value else marked
 
 
 def _data_object(prefix: str, base64: str) -> dict[str, str]:
@@ -83,22 +90,22 @@ def collapsed(marked: Any) -> Any:
     return {MARK: None, "json": _text(hoisted(marked)), "data": data}
 
 
-def unpack(value: Any, on_missing: Callable[[], object], data: Any = ()) -> Any:
+def unpack(value: Any, on_missing: Callable[[], object] = lambda: None, data: Sequence[Any] = ()) -> Any:
     """`on_missing` is told of bytes that were stripped or externalized, whose URI then stands in for them."""
     if isinstance(value, list):
         return [unpack(item, on_missing, data) for item in value]
     if not isinstance(value, dict):
         return value
-    match value.get(MARK, ...):
-        case str(prefix) if value.get("kind") == "base64":
-            return prefix + value["base64"]
-        case str():
+    match value:
+        case {"x-was": str(prefix), "kind": "base64", "base64": str(base64)}:
+            return prefix + base64
+        case {"x-was": str(), "kind": "url", "url": url}:
             on_missing()
-            return value.get("url")
-        case False:
-            return json.loads(value["json"])
-        case None:
-            return unpack(json.loads(value["json"]), on_missing, value["data"])
-        case int(index):
-            return unpack(data[index], on_missing)
+            return url
+        case {"x-was": False, "members": list(members)}:
+            return dict(unpack(members, on_missing, data))
+        case {"x-was": None, "json": str(text), "data": list(hoisted)}:
+            return unpack(json.loads(text), on_missing, unpack(hoisted, on_missing, data))
+        case {"x-was": int(index)} if data:
+            return data[index]
     return {key: unpack(item, on_missing, data) for key, item in value.items()}

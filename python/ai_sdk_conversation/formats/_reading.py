@@ -11,7 +11,7 @@ from typing import Any, TypeGuard
 
 from .. import Conversation, ConversationCodec, ConversationException, ConversationValidationException, dumps
 from ._packing import collapsed, fits, pack
-from ._residue import Json
+from ._residue import Json, quotes_source
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 _NAMES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", int: "a number", float: "a number"}
@@ -34,7 +34,8 @@ def expect(value: Any, kinds: type | tuple[type, ...], path: str) -> Any:
 def objects(value: Any, path: str) -> Iterator[tuple[Json, str]]:
     """Each object of an array that may be absent, with its path."""
     for index, item in enumerate(expect(value, (list, type(None)), path) or ()):
-        yield expect(item, dict, here := f"{path}[{index}]"), here
+        here = f"{path}[{index}]"
+        yield item if isinstance(item, dict) else expect(item, dict, here), here
 
 
 def chat_record(record: Any) -> tuple[Json, str]:
@@ -53,7 +54,9 @@ def reading() -> Iterator[None]:
         yield
     except RecursionError:
         raise refusal("$", "the record contains itself, or is nested too deeply to read", "too_deep") from None
-    except TypeError as error:  # from the JSON encoder
+    except ConversationException:
+        raise
+    except (TypeError, ValueError) as error:  # from the JSON encoder
         raise refusal("$", str(error), "not_json") from error
 
 
@@ -129,7 +132,7 @@ def seal(message: Json, key: str, path: str) -> Json:
     try:
         for part in message["parts"]:
             _seal_part(part, key)
-        if message[key]:
+        if quotes_source(message[key]):
             message[key] = pack(message[key])
     except ConversationException as error:
         raise refusal(path, str(error).partition(": ")[2], error.code) from None
@@ -137,10 +140,10 @@ def seal(message: Json, key: str, path: str) -> Json:
 
 
 def _seal_part(part: Json, key: str) -> None:
-    if part.get(key):
-        part[key] = pack(part[key])
-    else:
+    if not part.get(key):
         part.pop(key, None)
+    elif quotes_source(part[key]):
+        part[key] = pack(part[key])
     if part["type"] == "tool_result":
         output = part["output"]
         if not isinstance(output, str) or output.startswith("data:"):
@@ -159,9 +162,11 @@ def _seal_part(part: Json, key: str) -> None:
 def finish(wire: Json, id: str | None) -> Conversation:
     """Without an id, a conversation gets one that follows from its content."""
     conversation = ConversationCodec.decode({**wire, "schemaVersion": 1, "id": "-" if id is None else id})
-    if id is not None:
-        return conversation
-    return conversation.replace(id=f"conv-{hashlib.sha256(dumps(conversation)).hexdigest()[:24]}")
+    return conversation.replace(id=content_id(dumps(conversation))) if id is None else conversation
+
+
+def content_id(content: bytes) -> str:
+    return f"conv-{hashlib.sha256(content).hexdigest()[:24]}"
 
 
 def own_id(record: Json, id: str | None, key: str = "id") -> str | None:

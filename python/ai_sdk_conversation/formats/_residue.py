@@ -7,16 +7,21 @@ is lost, whatever a vendor adds, and nothing is stored twice. The difference sit
 - `-`: members that the source lacked.
 - `~`: members that it had with another value.
 - `.`: the difference inside a member that is an object.
+- `*`: that inside each item of a member that is an array of as many objects.
 
-Those of `-` and `~` carry a guard, a hash of what we would have written. After an edit the guard no longer
+Those of `-`, `~` and `*` carry a guard, a hash of what we would have written. After an edit the guard no longer
 matches, and the edit wins.
 """
 
 import hashlib
 import json
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 Json: TypeAlias = dict[str, Any]
+
+
+def are_objects(value: object) -> TypeGuard[list[Json]]:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def _guard(value: object) -> str:
@@ -44,7 +49,11 @@ def difference(rendered: Json, source: Json) -> Json:
         elif isinstance(ours, dict) and isinstance(value, dict):
             if inner := difference(ours, value):
                 residue.setdefault(".", {})[key] = inner
-        elif not _same(ours, value):
+        elif _same(ours, value):
+            continue
+        elif are_objects(ours) and are_objects(value) and len(ours) == len(value):
+            residue.setdefault("*", {})[key] = [_guard(ours), list(map(difference, ours, value))]
+        else:
             residue.setdefault("~", {})[key] = [_guard(ours), value]
     for key in rendered:
         if key not in source:
@@ -62,12 +71,20 @@ def restored(rendered: Json, residue: Json) -> Json:
     for key, (guard, value) in residue.get("~", {}).items():
         if key in result and _guard(result[key]) == guard:
             result[key] = value
+    for key, (guard, each) in residue.get("*", {}).items():
+        if key in result and _guard(result[key]) == guard:
+            result[key] = list(map(restored, result[key], each))
     for key, inner in residue.get(".", {}).items():
         if isinstance(result.get(key), dict):
             result[key] = restored(result[key], inner)
     for key, value in residue.get("+", {}).items():
         result.setdefault(key, value)
     return result
+
+
+def quotes_source(hints: Json) -> bool:
+    """Whether it holds values of the source, which can be anything, beyond our own flags and guards."""
+    return "+" in hints or "~" in hints or "." in hints or "*" in hints
 
 
 def added_keys(residue: Json) -> list[str]:

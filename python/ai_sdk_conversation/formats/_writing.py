@@ -14,6 +14,9 @@ from ._residue import Json, added_keys
 
 KEYS = ("x-bit", "x-openai", "x-anthropic")
 """The extension fields in which each format keeps its hints."""
+HELD = ("text", "uri", "data", "mimeType", "provider", "raw")
+"""The fields that any format holds of a part, if it holds the part."""
+HELD_OF_RESULT = ("callId", "output", "outputKind", "isError", "toolName", "executionDeniedReason")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +44,36 @@ class Losses:
         self.format = format
         self.key = f"x-{format}"
         self.found: list[Loss] = []
+        self._calls: set[str] = set()
 
     def add(self, path: str, what: str) -> None:
         self.found.append(Loss(path, f"the {self.format} format has no place for {what}"))
 
     def part(self, part: Json, path: str, where: str = "") -> None:
         self.add(path, f"this {quoted(part['type'])} part{where}")
+        if part["type"] == "tool_call":
+            self._calls.add(part["callId"])
+
+    def with_their_calls(self, run: list[tuple[Json, str]]) -> Iterator[tuple[Json, str]]:
+        """The parts, less any result whose call was lost: a provider would refuse it."""
+        for part, path in run:
+            if is_result(part) and part["callId"] in self._calls:
+                self.part(part, path, " without its call")
+            else:
+                yield part, path
+
+    def field(self, path: str, key: str, what: str = "this field") -> None:
+        self.add(path + _core._path([key])[1:], what)
 
     def rest(self, record: Json, path: str, held: Collection[str]) -> None:
         """Reports each field of a record that is not among those `held`."""
         for key, value in record.items():
             if key in held or key in ("id", "type", self.key) or value is False:
                 continue
-            here = path + _core._path([key])[1:]
             if key not in KEYS:
-                self.add(here, "this field")
+                self.field(path, key)
             elif fields := added_keys(value):
-                self.add(here, f"the {key[2:]} format's own {', '.join(map(quoted, fields[:8]))}")
+                self.field(path, key, f"the {key[2:]} format's own {', '.join(map(quoted, fields[:8]))}")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from .. import _content as content
 from .._content import UNKNOWN_TYPE, strings, text_or
 from .._packing import pack
 from .._reading import CallBook, chat_record, expect, finish, numbered, objects, own_id, reading, refusal, seal
-from .._residue import Json, difference
+from .._residue import Json, are_objects, difference
 from .._writing import Losses
 from ._write import KEY, Writer
 
@@ -80,7 +80,7 @@ class _Reader:
         result: Json = {"type": "tool_result", "callId": call_id, "isError": is_error}
         if isinstance(body, str):
             return result | {"output": body, "outputKind": "error_text" if is_error else "text"}
-        if isinstance(body, list) and all(isinstance(item, dict) for item in body):
+        if are_objects(body):
             return result | content.content_output([self._kept(_content(item), item) for item in body])
         return result | {"output": body, "outputKind": "error_json" if is_error else "json", KEY: {"as": "json"}}
 

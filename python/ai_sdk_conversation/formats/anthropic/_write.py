@@ -7,12 +7,21 @@ from ... import Conversation
 from ..._calls import INPUT_PENDING
 from .. import _content as content
 from .._residue import Json, restored
-from .._writing import Losses, OnLoss, calls_of, is_result, is_stand_in, messages_of, runs_of, writing
+from .._writing import (
+    HELD,
+    HELD_OF_RESULT,
+    Losses,
+    OnLoss,
+    calls_of,
+    is_result,
+    is_stand_in,
+    messages_of,
+    runs_of,
+    writing,
+)
 
 KEY = "x-anthropic"
 _IMAGES = ("image/jpeg", "image/png", "image/gif", "image/webp")
-_HELD = ("text", "signature", "uri", "data", "mimeType", "provider", "raw")
-_RESULT = ("callId", "output", "outputKind", "isError", "toolName", "executionDeniedReason")
 _BY_ROLE = {
     "system": ("text",),
     "user": ("text", "image", "file", "tool_result"),
@@ -34,7 +43,8 @@ def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> dict[
             is_prompt = message["role"] == "system" and message.get(KEY, {"is_prompt": True}).get("is_prompt")
             if is_prompt and messages:
                 losses.add(path, "a system message after the start, so it joins the system prompt")
-            (system if is_prompt else messages).extend(writer.messages(message, path))
+            for each in writer.messages(message, path):
+                (system if is_prompt and each["role"] == "system" else messages).append(each)
         record: Json = {"messages": messages}
         if system:
             blocks = [block for each in system for block in _as_blocks(each["content"])]
@@ -57,7 +67,7 @@ class Writer:
         for run in runs_of(message, path, self.losses):
             # A result belongs to the user, unless it was read from where it is.
             role = "user" if is_result(run[0][0]) and not run[0][0].get(KEY, {}).get("stays") else own_role
-            for part, here in run:
+            for part, here in self.losses.with_their_calls(run):
                 is_allowed = hints is not None or KEY in part or part["type"] in _BY_ROLE[role]
                 if not is_allowed or (block := self.block(part, here)) is None:
                     self.losses.part(part, here, f" in a message of role {role}")
@@ -85,15 +95,16 @@ class Writer:
     def _render(self, part: Json, path: str, hints: Json) -> tuple[Any, tuple[str, ...]]:
         match part["type"]:
             case "text":
-                return {"type": "text", "text": part["text"]}, _HELD
+                return {"type": "text", "text": part["text"]}, HELD
             # The API takes thinking back only with its signature.
             case "reasoning" if "signature" in part or KEY in part:
-                return {"type": "thinking", "thinking": part["text"], "signature": part.get("signature", "")}, _HELD
+                thinking = {"type": "thinking", "thinking": part["text"], "signature": part.get("signature", "")}
+                return thinking, (*HELD, "signature")
             case "redacted_reasoning":
-                return {"type": "redacted_thinking", "data": content.opaque_text(part, hints)}, _HELD
+                return {"type": "redacted_thinking", "data": content.opaque_text(part, hints)}, HELD
             case "image" | "file" if not is_stand_in(part):
                 block = _file(part, hints.get("as"))
-                return block, (*_HELD, "name") if block and "title" in block else _HELD
+                return block, (*HELD, "name") if block and "title" in block else HELD
             case "tool_call":
                 raw, held = content.raw_input_of(part), ("callId", "name", "arguments")
                 is_raw = raw is not None and hints.get("is_raw")
@@ -101,9 +112,9 @@ class Writer:
                 block = {"type": "tool_use", "id": self._id(part), "name": part["name"], "input": arguments}
                 return block, (*held, INPUT_PENDING, content.RAW_INPUT) if is_raw else held
             case "tool_result":
-                return self._result(part, path, hints), _RESULT
+                return self._result(part, path, hints), HELD_OF_RESULT
             case "opaque" if part.get("provider") == "anthropic":
-                return part.get("raw"), _HELD
+                return part.get("raw"), HELD
         return None, ()
 
     def _id(self, part: Json) -> Any:

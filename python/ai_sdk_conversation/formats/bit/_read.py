@@ -6,7 +6,7 @@ from ... import Conversation
 from .. import _content as content
 from .._content import UNKNOWN_TYPE, object_or_empty, strings, text_or
 from .._packing import collapsed, fits, pack
-from .._reading import CallBook, Ids, expect, finish, is_id, objects, own_id, reading, seal
+from .._reading import CallBook, Ids, content_id, expect, finish, is_id, objects, own_id, reading, seal
 from .._residue import Json, difference
 from .._writing import Losses
 from . import _values as values
@@ -32,7 +32,9 @@ def read(record: dict[str, Any], *, id: str | None = None) -> Conversation:
         for message, (source, path) in zip(messages, sources, strict=True):
             reader.keep_the_rest(message, source, path)
         own = own_id(record, id, "conversationId")
-        wire = reader.head(record, own or "-", messages)
+        if own is None:
+            own = content_id(content.compact(record).encode("utf-8", "surrogatepass"))
+        wire = reader.head(record, own, messages)
         for message, (_, path) in zip(messages, sources, strict=True):
             seal(message, KEY, path)
         return finish(wire, own)
@@ -71,7 +73,8 @@ class _Reader:
         return message | {"metadata": _metadata(source), "parts": parts, KEY: {}}
 
     def _run(self, source: Json) -> Json:
-        return work.render_run(source, "", self.losses)
+        run = work.render_run(source, "", self.losses)
+        return {key: value for key, value in run.items() if (key, value) != ("startedAt", values.NO_TIME)}
 
     def _named(self, parts: list[Json], source: Json, wanted: object, message_id: str) -> list[Json]:
         """Gives ids to the parts made from one object. The first stands for it."""
@@ -102,8 +105,8 @@ class _Reader:
                 source.get("toolCallId")
             ):
                 part = _result(outcome, call["callId"]) | strings(toolName=source.get("toolName"))
-                part[KEY] = {"slot": "parts"}
-            case {"kind": "artifact", "artifactId": str(id)} if id in self.artifacts:
+                part[KEY]["slot"] = "parts"
+            case {"kind": "artifact", "artifactId": str(id)} if is_id(id) and id in self.artifacts:
                 wanted = source.get("artifactVersion", self.artifacts[id].get("version", 1))
                 if versions := self.unplaced_versions.get((id, values.whole(wanted))):
                     part = {"type": work.ARTIFACT, "data": versions.pop()}
@@ -114,7 +117,10 @@ class _Reader:
         call: Json = {"type": "tool_call", "name": text_or(source["toolName"], "unnamed"), KEY: hints}
         if source.get("arguments") is not None:
             call |= content.arguments_fields(source["arguments"])
-            hints |= {"is_raw": True} if content.RAW_INPUT in call else {}
+            if content.RAW_INPUT in call:
+                hints["is_raw"] = True
+            elif isinstance(source.get("rawArguments"), str):
+                hints["has_text"] = True
         else:
             raw = source.get("rawArguments")
             call |= content.incomplete(raw) if isinstance(raw, str) else {"arguments": {}}
@@ -144,8 +150,8 @@ class _Reader:
         message[KEY] |= difference(self.writer.message(message, path), source)
 
     def head(self, record: Json, id: str, messages: list[Json]) -> Json:
-        metadata = values.texts(record, "title") | _known_times(record, "createdAt", "updatedAt")
-        hints: Json = {}
+        metadata = values.texts(record, "title") | values.known_times(record, "createdAt", "updatedAt")
+        hints: Json = {"has_surrogates": True} if values.SURROGATE.search(content.compact(record)) else {}
         unplaced = {
             work.ARTIFACTS: [version for versions in self.unplaced_versions.values() for version in versions],
             work.RUNS: list(map(self._run, self.unplaced_runs.values())),
@@ -158,8 +164,11 @@ class _Reader:
         hints["runs"] = work.residues(rendered["runs"], self.runs, "runId")
         hints |= difference(render_head(wire, written, self.losses), record)
         own = {field: pack(value) for field, value in own.items()}
-        # The extension fields of a conversation are one tree together.
-        return wire | (own if fits(own) else {field: collapsed(value) for field, value in own.items()})
+        # The extension fields of a conversation are one tree together. The hints, which only we read, give way first.
+        for field in own:
+            if not fits(own):
+                own[field] = collapsed(own[field])
+        return wire | own
 
 
 def _by_id(record: Json, name: str, key: str) -> dict[str, Json]:
@@ -170,14 +179,10 @@ def _by_id(record: Json, name: str, key: str) -> dict[str, Json]:
     return found
 
 
-def _known_times(source: Json, *keys: str) -> Json:
-    return {key: time for key, time in values.times(source, *keys).items() if time != values.NO_TIME}
-
-
 def _metadata(message: Json) -> Json:
     generation = object_or_empty(message.get("metadata"))
     feedback = values.choice(message.get("feedback"), values.FEEDBACK, "none")
-    return _known_times(message, "createdAt") | content.present(
+    return values.known_times(message, "createdAt") | content.present(
         model=text_or(generation.get("modelId"), "") or None,
         usage=values.usage(generation.get("usage")) or None,
         feedback=None if feedback == "none" else feedback,
@@ -206,7 +211,8 @@ def _citation(citation: Json) -> Json | None:
 
 
 def _result(outcome: Json, call_id: str) -> Json:
-    result = {"type": "tool_result", "callId": call_id, "isError": outcome.get("isSuccess") is not True}
+    result: Json = {"type": "tool_result", "callId": call_id, "isError": outcome.get("isSuccess") is not True}
+    result[KEY] = {"has_text": True} if isinstance(outcome.get("text"), str) else {}
     if not result["isError"]:
         output = outcome.get("text") if outcome.get("value") is None else outcome["value"]
         return result | {"output": output, "outputKind": "text" if isinstance(output, str) else "json"}

@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from .. import _content as content
+from .._reading import is_id
 from .._residue import Json
 from .._writing import Losses
 
 KEY = "x-bit"
 NO_TIME = "0001-01-01T00:00:00+00:00"
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 MESSAGE_STATUSES = ("draft", "pending", "streaming", "complete", "cancelled", "failed")
 FEEDBACK = ("none", "positive", "negative")
@@ -64,6 +66,15 @@ def times(source: Json, *keys: str) -> Json:
     return content.present(**{key: time(source.get(key)) for key in keys})
 
 
+def known_times(source: Json, *keys: str) -> Json:
+    return {key: time for key, time in times(source, *keys).items() if time != NO_TIME}
+
+
+def name(value: object, fallback: str = "unnamed") -> str:
+    """An id or a name. Bit throws on a blank one."""
+    return value if is_id(value) else fallback
+
+
 def texts(source: Json, *keys: str) -> Json:
     return content.strings(**{key: source.get(key) for key in keys})
 
@@ -111,6 +122,6 @@ def shallow(value: Any, path: str, losses: Losses) -> Any:
 
 def report_dropped(given: object, written: Collection[str], path: str, losses: Losses) -> None:
     """Reports the members of an object that did not make it into the Bit object written for it."""
-    members = content.object_or_empty(given)
-    if dropped := [key for key, value in members.items() if key not in written and value not in (None, [])]:
-        losses.rest(dict.fromkeys(dropped, True), path, ())
+    for key, value in content.object_or_empty(given).items():
+        if key not in written and value not in (None, []):
+            losses.field(path, key)

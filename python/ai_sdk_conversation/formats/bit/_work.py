@@ -20,7 +20,7 @@ def versions_of(artifact: Json) -> list[Json]:
 
     def version(source: Json, default: int) -> Json:
         number = values.whole(source.get("version"))
-        own = values.texts(source, "content", "summary") | values.times(source, "createdAt")
+        own = values.texts(source, "content", "summary") | values.known_times(source, "createdAt")
         return common | own | {"version": default if number is None else number}
 
     versions = [version(each, 0) for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
@@ -29,7 +29,7 @@ def versions_of(artifact: Json) -> list[Json]:
         versions.append(current | {"isStreaming": True})
     elif not versions or any(versions[-1].get(key) != current.get(key) for key in ("version", "content")):
         versions.append(current)
-    versions[-1] |= values.times(artifact, "updatedAt")
+    versions[-1] |= values.known_times(artifact, "updatedAt")
     if isinstance(artifact.get("metadata"), dict):
         versions[-1]["metadata"] = artifact["metadata"]
     return versions
@@ -61,15 +61,17 @@ def render_artifact(versions: list[Json], path: str, losses: Losses) -> Json:
 
 def render_run(run: Json, path: str, losses: Losses) -> Json:
     def step(source: Json) -> Json:
-        return {
-            "stepId": "step",
+        written = {
+            "stepId": values.name(source.get("stepId"), "step"),
             "title": "",
-            **values.texts(source, "stepId", "title", "detail", "summary"),
+            **values.texts(source, "title", "detail", "summary"),
             "status": values.choice(source.get("status"), values.STEP_STATUSES, "pending"),
             **content.present(error=values.error(source.get("error"))),
             **values.times(source, "startedAt", "completedAt"),
             "toolCallIds": values.text_list(source.get("toolCallIds")),
         }
+        values.report_dropped(source, written, f"{path}.steps", losses)
+        return written
 
     steps = run.get("steps")
     written = {

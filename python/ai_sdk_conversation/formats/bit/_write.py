@@ -1,23 +1,23 @@
-"""Our messages as Bit's. A hint's `slot` names the list of a message that a part came from."""
+"""Our messages as Bit's. A hint's `slot` names the list of a message that a part came from.
+
+`has_text` says that the source held a value as text too. We then write one, so an edit replaces both.
+"""
 
 import json
-import re
 from collections import defaultdict
 from typing import Any
 
-from ... import Conversation, dumps
+from ... import Conversation
 from ..._calls import INPUT_PENDING
 from .. import _content as content
+from .._reading import is_id
 from .._residue import Json, restored
-from .._writing import Losses, OnLoss, is_stand_in, messages_of, parts_of, writing
+from .._writing import HELD, HELD_OF_RESULT, Losses, OnLoss, is_stand_in, messages_of, parts_of, writing
 from . import _values as values
 from . import _work as work
 from ._values import KEY
 
-STATUSES = {"interrupted": "cancelled", "pending_approval": "streaming"}
-_HELD = ("text", "signature", "uri", "data", "mimeType", "provider", "raw")
-_RESULT = ("callId", "output", "outputKind", "isError", "toolName", "executionDeniedReason")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_STATUSES = {"interrupted": "cancelled", "pending_approval": "streaming"}
 
 
 def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> dict[str, Any]:
@@ -31,9 +31,9 @@ def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> dict[
             writer.note(message)
         messages = [writer.message(message, path) for message, path in messages_of(wire)]
         record = restored(render_head(wire, messages, losses), wire.get(KEY, {}))
-        if b"\\ud" in dumps(conversation) and _SURROGATE.search(text := content.compact(record)):
+        if not wire.get(KEY, {}).get("has_surrogates") and values.SURROGATE.search(text := content.compact(record)):
             losses.add("$", "a lone surrogate, so each becomes U+FFFD")
-            record = json.loads(_SURROGATE.sub("\ufffd", text))
+            record = json.loads(values.SURROGATE.sub("\ufffd", text))
         return record
 
 
@@ -88,7 +88,7 @@ class Writer:
         written: Json = {
             "messageId": message["id"],
             "role": message["role"],
-            "status": STATUSES.get(message["status"], message["status"]),
+            "status": _STATUSES.get(message["status"], message["status"]),
             **self._metadata(message.get("metadata", {}), f"{path}.metadata"),
         }
         slots: defaultdict[str, list[Any]] = defaultdict(list, parts=[], attachments=[], citations=[])
@@ -96,7 +96,7 @@ class Writer:
             if part["type"] == work.RUN and (id := work.id_of(part)) is not None:
                 written["runId"] = id
             elif self._is_folded(part):
-                self.losses.rest(part, here, ("callId", "status", "approvalId", *_RESULT))
+                self.losses.rest(part, here, ("callId", "status", "approvalId", *HELD_OF_RESULT))
             elif (value := self.part(part, here)) is None:
                 self.losses.part(part, here)
             else:
@@ -138,16 +138,17 @@ class Writer:
         slot = hints.get("slot", "parts")
         match part["type"]:
             case "text":
-                return {"kind": "text", "text": part["text"]}, _HELD
+                return {"kind": "text", "text": part["text"]}, HELD
             case "reasoning":
-                return content.present(kind="reasoning", text=part["text"], signature=part.get("signature")), _HELD
+                reasoning = content.present(kind="reasoning", text=part["text"], signature=part.get("signature"))
+                return reasoning, (*HELD, "signature")
             case "image" | "file" | "reasoning_file" if is_stand_in(part) or not content.url_of(part):
                 return None, ()
             case "image" if slot == "parts":
-                return {"kind": "image", "url": content.url_of(part)}, _HELD
+                return {"kind": "image", "url": content.url_of(part)}, HELD
             case "image" | "file" | "reasoning_file":
                 attachment = _attachment(part)
-                return {"kind": "file", "attachment": attachment} if slot == "parts" else attachment, (*_HELD, "name")
+                return {"kind": "file", "attachment": attachment} if slot == "parts" else attachment, (*HELD, "name")
             case "source" | "source-document":
                 citation = _citation(part)
                 held = (
@@ -161,13 +162,13 @@ class Writer:
                 return self._call(part, path, hints), ("callId", "name", "arguments", INPUT_PENDING, content.RAW_INPUT)
             case "tool_result" if not part.get("preliminary"):
                 call = self.calls[part["callId"]]
-                named = {"toolCallId": _call_id(call), "toolName": part.get("toolName", call["name"])}
-                return {"kind": "tool-result", **named, "outcome": self._outcome(part, path)}, _RESULT
-            case work.ARTIFACT if (id := work.id_of(part)) is not None:
+                named = {"toolCallId": _call_id(call), "toolName": values.name(part.get("toolName", call["name"]))}
+                return {"kind": "tool-result", **named, "outcome": self._outcome(part, path)}, HELD_OF_RESULT
+            case work.ARTIFACT if is_id(id := work.id_of(part)):
                 version = values.whole(part["data"].get("version"))
-                return content.present(kind="artifact", artifactId=id, artifactVersion=version), _HELD
+                return content.present(kind="artifact", artifactId=id, artifactVersion=version), HELD
             case "opaque" if part.get("provider") == "bit" and isinstance(part.get("raw"), dict):
-                return part["raw"], _HELD
+                return part["raw"], HELD
             case "redacted_reasoning" | "approval" | "tool_result":
                 return None, ()
         # Bit keeps a kind that it does not know, with its data. The prefix keeps it from being one that it knows.
@@ -177,9 +178,11 @@ class Writer:
     def _call(self, call: Json, path: str, hints: Json) -> Json:
         id, raw = call["callId"], content.raw_input_of(call)
         approval = self.approvals.get(id, {}).get("status")
-        fields: Json = {"kind": "tool-call", "toolCallId": _call_id(call), "toolName": call["name"]}
+        fields: Json = {"kind": "tool-call", "toolCallId": _call_id(call), "toolName": values.name(call["name"])}
         if raw is None:
             fields["arguments"] = values.shallow(call["arguments"], f"{path}.arguments", self.losses)
+            if hints.get("has_text"):
+                fields["rawArguments"] = content.compact(call["arguments"])
         else:
             fields |= {"arguments": content.parsed(raw)} if hints.get("is_raw") else {"rawArguments": raw}
         if approval == "rejected":
@@ -196,18 +199,17 @@ class Writer:
 
     def _outcome(self, result: Json, path: str) -> Json:
         output = result["output"]
+        text = {"text": content.output_text(result)} if result.get(KEY, {}).get("has_text") else {}
         if result["isError"] or result.get("outputKind") == "execution_denied":
             code = "rejected" if result.get("outputKind") == "execution_denied" else None
-            return {
-                "isSuccess": False,
-                "error": values.error({"message": content.output_text(result), "code": code}, "tool"),
-            }
+            error = values.error({"message": content.output_text(result), "code": code}, "tool")
+            return {"isSuccess": False, "error": error} | text
         value = values.shallow(output, f"{path}.output", self.losses)
-        return {"isSuccess": True} | content.present(value=value) | content.strings(text=output)
+        return {"isSuccess": True} | content.present(value=value) | content.strings(text=output) | text
 
 
 def _call_id(call: Json) -> Any:
-    return call.get(KEY, {}).get("id", call["callId"])
+    return call.get(KEY, {}).get("id", values.name(call["callId"], call["id"]))
 
 
 def _attachment(part: Json) -> Json:
@@ -227,7 +229,7 @@ def _attachment(part: Json) -> Json:
 
 def _citation(part: Json) -> Json:
     source = content.present(
-        sourceId=part["sourceId"] if part.get("sourceId", "").strip() else part["id"],
+        sourceId=values.name(part.get("sourceId"), part["id"]),
         title=part.get("title", part.get("uri")),
         kind="web" if "uri" in part else "document",
         url=part.get("uri"),

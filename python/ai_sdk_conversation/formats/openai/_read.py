@@ -7,7 +7,7 @@ from .. import _content as content
 from .._content import UNKNOWN_TYPE, object_or_empty, strings, text_or
 from .._packing import fits, pack
 from .._reading import CallBook, chat_record, expect, finish, numbered, objects, own_id, reading, seal
-from .._residue import Json, difference
+from .._residue import Json, are_objects, difference
 from .._writing import Losses
 from ._write import KEY, SPELLINGS, Writer, details_text
 
@@ -39,22 +39,23 @@ class _Reader:
         hints: Json = {}
         message: Json = {"id": f"m{number}", "role": _ROLES.get(role, "assistant"), "status": "complete", KEY: hints}
         if len(source) == 2 and role == message["role"] != "tool" and isinstance(text := source.get("content"), str):
-            return message | {"parts": [{"id": f"m{number}.1", "type": "text", "text": text}]}
+            message["parts"] = [{"id": f"m{number}.1", "type": "text", "text": text}]
+            return message
         result = self._result(source, path) if message["role"] == "tool" else None
         parts = [result] if result else self._turn(source, number, path, hints)
         message["parts"] = numbered(parts, f"m{number}")
-        (rendered,) = self.writer.messages(message, path)
-        hints |= difference(rendered, source)
+        rendered = None if hints else _usual_message(message, source)
+        hints |= difference(rendered or self.writer.messages(message, path)[0], source)
         return seal(message, KEY, path)
 
     def _turn(self, source: Json, number: int, path: str, hints: Json) -> list[Json]:
         parts = []
-        if isinstance(details := source.get("reasoning_details"), list):
+        if are_objects(details := source.get("reasoning_details")):
             parts += [self._kept(_detail(detail), detail, slot="reasoning_details") for detail in details]
             if source.get("reasoning") and source["reasoning"] == details_text(details):
                 hints["repeats_details"] = True
         for slot in ("reasoning_content",) if hints else ("reasoning", "reasoning_content"):
-            if text_or(source.get(slot), ""):
+            if slot in source and text_or(source[slot], ""):
                 parts.append({"type": "reasoning", "text": source[slot], KEY: {"slot": slot}})
         body = expect(source.get("content"), (str, list, type(None)), f"{path}.content")
         if isinstance(body, str):
@@ -64,7 +65,7 @@ class _Reader:
             parts += self._blocks(body, f"{path}.content")
         if text_or(source.get("refusal"), ""):
             parts.append({"type": "text", "text": source["refusal"], KEY: {"slot": "refusal"}})
-        if isinstance(annotations := source.get("annotations"), list):
+        if are_objects(annotations := source.get("annotations")):
             parts += [self._kept(_annotation(each), each, slot="annotations") for each in annotations]
         # Some servers fill this field with empty strings where there was no call.
         if name := text_or(object_or_empty(legacy := source.get("function_call")).get("name"), ""):
@@ -91,10 +92,11 @@ class _Reader:
 
     def _call(self, source: Any, function: Any, number: int, hints: Json, known_as: object = None) -> Json:
         call: Json = {"type": "tool_call", "name": text_or(function.get("name"), "unnamed"), KEY: hints}
-        call |= _arguments(function, hints, is_custom=source.get("type") == "custom")
+        fields, is_respelled = _arguments(function, hints, is_custom=source.get("type") == "custom")
+        call |= fields
         self.book.add(call, hints, source.get("id"), number, known_as=known_as)
         self.writer.calls[call["callId"]] = call
-        return self._kept(call, source)
+        return call if is_respelled and not known_as and _is_usual_call(source, call) else self._kept(call, source)
 
     def _result(self, source: Json, path: str) -> Json | None:
         """None for a result that answers no call, which is then an ordinary message."""
@@ -107,8 +109,9 @@ class _Reader:
         if isinstance(name := source.get("name"), str):
             result["toolName"], hints["is_named"] = name, True
         if isinstance(output, str):
-            return result | {"output": output, "outputKind": "text"}
-        if isinstance(output, list) and output and all("type" in object_or_empty(block) for block in output):
+            result["output"], result["outputKind"] = output, "text"
+            return result
+        if are_objects(output) and output and all("type" in block for block in output):
             hints["as"] = "blocks"
             blocks = [part if part["type"] in _IN_RESULTS else None for part in self._blocks(output, path)]
             return result | content.content_output(
@@ -121,22 +124,49 @@ class _Reader:
 _IN_RESULTS = ("text", "image", "file")
 
 
-def _arguments(function: Json, hints: Json, *, is_custom: bool) -> Json:
+def _usual_message(message: Json, source: Json) -> Json | None:
+    """What the writer makes of a text result, or of text and calls. Asking it would double the cost of an import."""
+    parts = message["parts"]
+    if parts and parts[0]["type"] == "tool_result":
+        result, id = parts[0], source.get("tool_call_id")
+        if source["role"] != "tool" or result["outputKind"] != "text" or not text_or(id, ""):
+            return None
+        rendered = {"role": "tool", "tool_call_id": id, "content": result["output"]}
+        return rendered | {"name": result["toolName"]} if "toolName" in result else rendered
+    text, calls = source.get("content"), source.get("tool_calls") or ()
+    if isinstance(text, list) or len(parts) != (text is not None) + len(calls):
+        return None
+    rendered = {"role": message["role"], "content": text}
+    return rendered | {"tool_calls": calls} if calls else rendered
+
+
+def _is_usual_call(source: Json, call: Json) -> bool:
+    """Whether it has just the members that the writer gives a call."""
+    if len(source) != 3 or source.get("type") != "function" or not isinstance(source.get("id"), str):
+        return False
+    return len(source["function"]) == 2 and source["function"].get("name") == call["name"]
+
+
+def _arguments(function: Json, hints: Json, *, is_custom: bool) -> tuple[Json, bool]:
+    """The fields of a call, and whether its `arguments` is a text that the writer spells the same from them."""
     if is_custom and isinstance(function.get("input"), str):
         hints["as"] = "custom"
-        return {"arguments": {"input": function["input"]}}
+        return {"arguments": {"input": function["input"]}}, False
     text = function.get("arguments")
     if text is None:
-        return {"arguments": {}}
+        return {"arguments": {}}, False
     if not isinstance(text, str):
         hints["as"] = "object"
-        return content.arguments_fields(text)
+        return content.arguments_fields(text), False
     arguments = content.parsed(text)
     if not isinstance(arguments, dict) or not fits(arguments):
-        return content.incomplete(text)
-    if spelling := next((name for name, spell in SPELLINGS.items() if spell(arguments) == text), None):
-        hints["as"] = spelling
-    return {"arguments": arguments}
+        return content.incomplete(text), True
+    for name, spell in SPELLINGS.items():
+        if spell(arguments) == text:
+            if name:
+                hints["as"] = name
+            return {"arguments": arguments}, True
+    return {"arguments": arguments}, False
 
 
 def _block(block: Any) -> Json | None:
@@ -160,10 +190,10 @@ def _block(block: Any) -> Json | None:
             data = content.inline_data(text)
             return data and file("input_audio", {"data": data}, "audio/mpeg" if format == "mp3" else f"audio/{format}")
         case {"type": "file", "file": {"file_data": str(text)} as fields}:
-            data = None if ":" in text else content.inline_data(text)
-            return file(
-                "file", ({"data": data} if data else content.located(text)) | strings(name=fields.get("filename"))
-            )
+            named = strings(name=fields.get("filename"))
+            if data := content.inline_data(text):
+                return file("bare_file", {"data": data} | named)
+            return file("file", content.located(text) | named)
         case {"type": "file", "file": {"file_id": str(id)} as fields} if id:
             return file("file", {"data": content.reference("openai", id)} | strings(name=fields.get("filename")))
     return None

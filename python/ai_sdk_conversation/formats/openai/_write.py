@@ -9,7 +9,7 @@ from ... import Conversation
 from ..._calls import INPUT_PENDING
 from .. import _content as content
 from .._residue import Json, restored
-from .._writing import Losses, OnLoss, calls_of, is_result, is_stand_in, messages_of, runs_of, writing
+from .._writing import HELD, Losses, OnLoss, calls_of, is_result, is_stand_in, messages_of, runs_of, writing
 
 KEY = "x-openai"
 SPELLINGS: dict[str | None, Callable[[Any], str]] = {
@@ -17,10 +17,11 @@ SPELLINGS: dict[str | None, Callable[[Any], str]] = {
     "spaced": json.JSONEncoder(ensure_ascii=False).encode,
     "ascii": json.dumps,
     "indented": json.JSONEncoder(ensure_ascii=False, indent=2).encode,
+    "compact_ascii": json.JSONEncoder(separators=(",", ":")).encode,
+    "indented_ascii": json.JSONEncoder(indent=2).encode,
 }
 AUDIO = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
 TEXT_SLOTS = ("reasoning", "reasoning_content", "refusal")
-_HELD = ("text", "uri", "data", "mimeType", "provider", "raw")
 
 
 def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> dict[str, Any]:
@@ -44,7 +45,7 @@ class Writer:
         hints, written = message.get(KEY), []
         for run in runs_of(message, path, self.losses) or [[]]:
             if run and is_result(run[0][0]):
-                written += [self._result(part, here) for part, here in run]
+                written += [self._result(part, here) for part, here in self.losses.with_their_calls(run)]
             else:
                 written += self._turn(message["role"], hints, run)
         if not written and not message["parts"]:
@@ -86,30 +87,30 @@ class Writer:
     def _render(self, part: Json, slot: str, hints: Json) -> tuple[Any, tuple[str, ...]]:
         match part["type"], slot, hints.get("as"):
             case "text" | "reasoning", _, _ if slot in TEXT_SLOTS:
-                return part["text"], _HELD
+                return part["text"], HELD
             case "text", _, "refusal":
-                return {"type": "refusal", "refusal": part["text"]}, _HELD
+                return {"type": "refusal", "refusal": part["text"]}, HELD
             case "text", _, _:
-                return {"type": "text", "text": part["text"]}, _HELD
+                return {"type": "text", "text": part["text"]}, HELD
             case "tool_call", _, _:
                 return self._call(part, slot, hints), ("callId", "name", "arguments", INPUT_PENDING, content.RAW_INPUT)
             case "reasoning", "reasoning_details", "summary":
-                return {"type": "reasoning.summary", "summary": part["text"]}, _HELD
+                return {"type": "reasoning.summary", "summary": part["text"]}, HELD
             case "reasoning", "reasoning_details", _:
                 signed = content.present(text=part["text"], signature=part.get("signature"))
-                return {"type": "reasoning.text", **signed}, ("text", "signature")
+                return {"type": "reasoning.text", **signed}, (*HELD, "signature")
             case "reasoning", _, "thinking":
-                return {"type": "thinking", "thinking": [{"type": "text", "text": part["text"]}]}, _HELD
+                return {"type": "thinking", "thinking": [{"type": "text", "text": part["text"]}]}, HELD
             case "redacted_reasoning", "reasoning_details", _:
-                return {"type": "reasoning.encrypted", "data": content.opaque_text(part, hints)}, _HELD
+                return {"type": "reasoning.encrypted", "data": content.opaque_text(part, hints)}, HELD
             case "source", "annotations", _:
                 cited = content.present(url=part["uri"], title=part.get("title"))
                 return {"type": "url_citation", "url_citation": cited}, ("uri", "title")
             case "image" | "file", _, variant if not is_stand_in(part):
                 block = _file(part, variant)
-                return block, (*_HELD, "name") if block and block["type"] == "file" else _HELD
+                return block, (*HELD, "name") if block and block["type"] == "file" else HELD
             case "opaque", _, _ if part.get("provider") == "openai":
-                return part.get("raw"), _HELD
+                return part.get("raw"), HELD
         return None, ()
 
     def _call(self, call: Json, slot: str, hints: Json) -> Json:
@@ -155,6 +156,8 @@ def _file(part: Json, variant: str | None) -> Json | None:
     url, data, media_type = content.url_of(part), content.base64_of(part), content.media_type_of(part)
     if variant == "document_url" and url is not None:
         return {"type": variant, variant: url}
+    if variant == "bare_file" and data is not None:
+        return {"type": "file", "file": content.present(file_data=data, filename=part.get("name"))}
     if variant == "video_url" and url is not None:
         return {"type": variant, variant: {"url": url}}
     if url is not None and variant != "file" and (part["type"] == "image" or media_type.startswith("image/")):
