@@ -7,6 +7,7 @@ import re
 import pytest
 
 import ai_sdk_conversation as api
+from ai_sdk_conversation import formats
 from samples import CONVERSATION
 from support import ROOT, compact, conversation, document, nested, refused, said, with_value
 
@@ -69,6 +70,7 @@ CALLS = {
     "cycle": (lambda: conversation(metadata=cyclic()), "$.metadata.v", "contains itself"),
     "reserved_name": (lambda: conversation(extra={"id": 1}), "$.id", "extension field"),
     "raw_mismatch": (lambda: api.UnknownPart(id="p", type="x", raw={"id": "p"}), "$.type", "raw must"),
+    "wrong_format": (lambda: formats.openai.read(document()), "$", "this is a snapshot"),
 }
 
 
