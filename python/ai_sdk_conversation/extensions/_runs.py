@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from .. import Conversation, Part, UnknownPart, _core
+from .._packing import unpack
 from . import _builtin
 from ._from_json import from_json_value
 
@@ -58,7 +59,7 @@ def to_wire(run: AgentRun) -> dict[str, Any]:
 
 
 def from_wire(wire: Any) -> AgentRun:
-    fields = _builtin.known_fields(AgentRun, wire)
+    fields = _builtin.known_fields(AgentRun, unpack(wire))
     steps = [_builtin.known_fields(AgentStep, step) for step in fields.get("steps", ())]
     run: AgentRun = from_json_value(AgentRun, fields | {"steps": steps})
     return run

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from .._calls import INPUT_PENDING
-from ._packing import DATA_URL, fits
+from .._packing import DATA_URL, fits
 from ._residue import Json
 
 RAW_INPUT = "rawInput"

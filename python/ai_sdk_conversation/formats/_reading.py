@@ -10,7 +10,7 @@ from itertools import count
 from typing import Any, TypeGuard
 
 from .. import Conversation, ConversationCodec, ConversationException, ConversationValidationException, dumps
-from ._packing import collapsed, fits, pack
+from .._packing import collapsed, fits, pack
 from ._residue import Json, quotes_source
 
 _BLANK = re.compile(r"[\s\ufeff]*")

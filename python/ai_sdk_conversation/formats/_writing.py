@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from .. import Conversation, ConversationCodec, ConversationException, _core
 from .._calls import quoted
+from .._packing import unpack
 from ..blobs._rewrite import STORED, STRIPPED
-from ._packing import unpack
 from ._residue import Json, added_keys
 
 KEYS = ("x-bit", "x-openai", "x-anthropic")

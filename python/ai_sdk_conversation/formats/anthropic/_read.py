@@ -4,9 +4,9 @@ import base64
 from typing import Any
 
 from ... import Conversation
+from ..._packing import pack
 from .. import _content as content
 from .._content import UNKNOWN_TYPE, strings, text_or
-from .._packing import pack
 from .._reading import CallBook, chat_record, expect, finish, numbered, objects, own_id, reading, refusal, seal
 from .._residue import Json, are_objects, difference
 from .._writing import Losses

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ... import Conversation
+from ..._packing import collapsed, fits, pack
 from .. import _content as content
 from .._content import UNKNOWN_TYPE, object_or_empty, strings, text_or
-from .._packing import collapsed, fits, pack
 from .._reading import CallBook, Ids, content_id, expect, finish, is_id, objects, own_id, reading, seal
 from .._residue import Json, difference
 from .._writing import Losses

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ... import Conversation
+from ..._packing import fits, pack
 from .. import _content as content
 from .._content import UNKNOWN_TYPE, object_or_empty, strings, text_or
-from .._packing import fits, pack
 from .._reading import CallBook, chat_record, expect, finish, numbered, objects, own_id, reading, seal
 from .._residue import Json, are_objects, difference
 from .._writing import Losses

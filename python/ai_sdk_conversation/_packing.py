@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import ConversationException, ConversationValidationException, ToolResultPart, _core
+from . import ConversationException, ConversationValidationException, ToolResultPart, _core
 
 MARK = "x-was"
 DATA_URL = re.compile(r"data:([^,]{0,200});base64,")
