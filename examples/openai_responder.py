@@ -1,0 +1,25 @@
+"""A responder on the `openai` client, which reads OPENAI_API_KEY and OPENAI_BASE_URL from the environment.
+
+OPENAI_MODEL=... aiconv serve chats.db --responder examples.openai_responder:respond
+"""
+
+import logging
+import os
+
+from openai import AsyncOpenAI
+
+from ai_sdk_conversation import Conversation, formats
+from ai_sdk_conversation.live import Reply
+
+
+async def respond(conversation: Conversation, reply: Reply) -> None:
+    model = os.environ["OPENAI_MODEL"]
+    request = formats.openai.write(conversation, on_loss=logging.getLogger(__name__).debug)
+    reply.annotate(model=model)
+    async with (
+        AsyncOpenAI() as client,
+        await client.chat.completions.create(model=model, messages=request["messages"], stream=True) as chunks,
+    ):
+        async for chunk in chunks:
+            for choice in chunk.choices:
+                reply.text(choice.delta.content or "")

@@ -1,0 +1,87 @@
+"""`aiconv serve`."""
+
+import argparse
+import os
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from .. import batch
+from .._extras import needs_extra
+from ..batch._foreign import OWN
+from ._batch import add_format_option
+from ._list import add_scope_option
+from ._terminal import BAD_DATA, OK, Commands, complain, harmless
+
+_NAMED = 10
+
+
+def register(commands: Commands) -> None:
+    description = "Show conversations in a browser, on this machine only. With --responder it is a live chat."
+    parser = commands.add_parser("serve", help="show conversations in a browser", description=description)
+    parser.add_argument("source", metavar="SOURCE", help="a store, a folder, or a file of snapshots")
+    add_scope_option(parser)
+    add_format_option(parser)
+    parser.add_argument("--responder", metavar="MODULE:FUNCTION", help="the async function that writes the replies")
+    parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 picks a free one (default: 8000)")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with needs_extra("web", "aiconv serve"):
+        from ..web._server import serve
+    from ..web._archive import Archive
+    from . import _stores
+
+    source, respond = arguments.source, arguments.responder and _responder(arguments.responder)
+    is_store = _stores.is_source(source) or ((respond or arguments.scope) and _stores.is_target(source))
+    if (respond or arguments.scope) and not is_store:
+        raise ValueError(f"{source}: --responder and --scope need a store, such as chats.db or a folder")
+    if is_store and arguments.format != OWN:
+        raise ValueError("a store holds snapshots, so --from does not apply to it")
+    name = os.path.basename(_stores.shown(source).rstrip("/"))
+
+    def announce(url: str) -> None:
+        print(harmless(f"Serving {_stores.shown(source)}{'' if respond else ', read-only,'} at {url}"), flush=True)
+
+    with ExitStack() as stack:
+        if is_store:
+            store: Any = stack.enter_context(_stores.opened(source, arguments.scope, must_exist=not respond))
+        else:
+            store = Archive()
+            if bad := _fill(store, source, arguments.format):
+                if not store.list(limit=1):
+                    return BAD_DATA
+                name += f" ({bad:,} bad left out)"
+        serve(store, " / ".join([name, *(arguments.scope or ())]), respond, arguments.port, announce)
+    return OK
+
+
+def _fill(archive: Any, source: str, format: str) -> int:
+    """Returns how many records were bad."""
+    from . import _stores
+
+    bad = 0
+    for record in batch.scan(source, format=format):
+        if record.conversation is not None:
+            archive.add(record, _stores._own_time(record.conversation))
+        elif (bad := bad + 1) <= _NAMED:
+            complain(str(record))
+    if bad:
+        complain(f"bad records left out: {bad:,}")
+    return bad
+
+
+def _responder(name: str) -> Any:
+    import pkgutil
+
+    if ":" not in name:
+        raise ValueError(f"--responder takes MODULE:FUNCTION, not {name!r}")
+    sys.path.insert(0, os.getcwd())
+    try:
+        respond = pkgutil.resolve_name(name)
+    except Exception as error:  # importing runs the app's own code
+        raise ValueError(f"--responder {name}: {type(error).__name__}: {error}") from error
+    if not callable(respond):
+        raise ValueError(f"--responder {name} is not a function")
+    return respond

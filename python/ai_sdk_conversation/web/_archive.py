@@ -1,0 +1,47 @@
+"""Files of snapshots as a store that can only be read."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import count
+
+from .. import Conversation, batch
+from ..stores import ANY, ConversationSummary, StoreException
+from ..stores._contract import page, rank
+from ..stores._summary import summarise
+
+
+class Archive:
+    """Holds the conversations in memory. Records that share an id are all kept, under numbered names."""
+
+    def __init__(self) -> None:
+        self._conversations: dict[str, Conversation] = {}
+        self._summaries: list[ConversationSummary] = []
+        self._numbers = count(2)
+
+    def add(self, record: batch.Record, updated_at: datetime | None) -> None:
+        conversation = record.conversation
+        assert conversation is not None
+        name, changed = conversation.id, datetime.now(UTC)
+        while name in self._conversations:
+            name = f"{conversation.id} ({next(self._numbers)})"
+        with suppress(OSError):
+            changed = datetime.fromtimestamp(os.path.getmtime(record.source), UTC)
+        self._conversations[name] = conversation
+        self._summaries.append(replace(summarise(conversation, updated_at or changed), id=name))
+
+    def list(
+        self, *, limit: int | None = None, after: ConversationSummary | None = None
+    ) -> Sequence[ConversationSummary]:
+        return page(self._summaries, limit, rank(after) if after else None)
+
+    def load(self, id: str) -> Conversation | None:
+        return self._conversations.get(id)
+
+    def save(self, conversation: Conversation, *, expected: object = ANY, updated_at: datetime | None = None) -> None:
+        raise StoreException("an archive is read-only")
+
+    def delete(self, id: str) -> bool:
+        raise StoreException("an archive is read-only")
