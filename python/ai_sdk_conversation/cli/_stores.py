@@ -11,15 +11,16 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import BinaryIO
 
 from .. import Conversation, batch, dumps, stores
 from .._atomic import atomic_write
 from .._calls import quoted
-from ..stores._contract import Store
+from ..stores._catalog import log
+from ..stores._contract import Expected, Store
 from ..stores._folder import MARKER
-from ..stores._open import is_sqlite, is_url, local_path
+from ..stores._open import is_other_database, is_sqlite, is_url, local_path
 from ._terminal import complain
 
 TIMES = ".times"
@@ -37,7 +38,12 @@ def is_target(name: str) -> bool:
 
 def shown(name: str) -> str:
     """Without a URL's password."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", name) if is_url(name) else name
+    if not is_url(name) or local_path(name):
+        return name
+    scheme, _, rest = name.partition("://")
+    # After a `?`, an `@` may end a password or be part of one.
+    place = re.fullmatch(r"(?:[^?]*@)?([^?@]*)(?:\?[^@]*)?", rest)
+    return f"{scheme}://{place[1] if place else '...'}"
 
 
 @contextmanager
@@ -45,8 +51,10 @@ def opened(name: str, scope: Sequence[str] | None, *, must_exist: bool = True) -
     if must_exist and (path := local_path(name)) is not None and not os.path.exists(path):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
     # The commands name the damaged files themselves.
-    logging.getLogger("ai_sdk_conversation.stores").setLevel(logging.ERROR)
+    log.addHandler(silence := logging.NullHandler())
     try:
+        if must_exist and is_other_database(name):
+            raise ValueError(f"{shown(name)} holds no store")
         with stores.open_store(name) as root:
             store: Store = root
             for level in scope or ():
@@ -54,6 +62,8 @@ def opened(name: str, scope: Sequence[str] | None, *, must_exist: bool = True) -
             yield store
     except stores.StoreException as error:
         raise OSError(str(error)) from error
+    finally:
+        log.removeHandler(silence)
 
 
 def mention_other_scopes(store: Store, name: str) -> None:
@@ -72,7 +82,7 @@ def export(store: Store, file: BinaryIO, times: dict[str, datetime]) -> int:
         try:
             if (conversation := store.load(summary.id)) is not None:
                 file.write(dumps(conversation) + b"\n")
-                times[summary.id] = summary.updated_at
+                times.setdefault(summary.id, summary.updated_at)
         except (stores.DamagedException, stores.LayoutException) as fault:
             faults.append(fault)
     for each in faults:
@@ -81,30 +91,45 @@ def export(store: Store, file: BinaryIO, times: dict[str, datetime]) -> int:
 
 
 def restore(store: Store, path: str, times: dict[str, datetime], *, overwrite: bool) -> int:
-    """Saves the JSON Lines at `path`. Returns how many were refused because the store has another of their id."""
+    """Saves the JSON Lines at `path`. Returns how many the store refused, having said why."""
     refused, seen = 0, set()
     for record in batch.scan(path, max_bytes=os.path.getsize(path)):
         conversation = record.conversation
         assert conversation is not None
         # Two records of one id would overwrite each other, which nobody has asked for.
         expected = stores.ANY if overwrite and conversation.id not in seen else None
+        advice = "" if conversation.id in seen else "; to replace it, pass --overwrite"
         seen.add(conversation.id)
         try:
-            store.save(
-                conversation, expected=expected, updated_at=times.get(conversation.id) or _own_time(conversation)
-            )
-        except stores.ConflictException:
-            if (stored := store.load(conversation.id)) is None or dumps(stored) != dumps(conversation):
-                refused += 1
-                advice = "" if overwrite else "; to replace it, pass --overwrite"
-                complain(f"the store already has another conversation {quoted(conversation.id)}{advice}")
+            if _put(store, conversation, expected, times.get(conversation.id) or _own_time(conversation)):
+                continue
+            complain(f"the store already has another conversation {quoted(conversation.id)}{advice}")
+        except stores.DamagedException as fault:
+            complain(f"{fault}{advice}")
+        except stores.LayoutException as fault:
+            complain(str(fault))
+        refused += 1
     return refused
+
+
+def _put(store: Store, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> bool:
+    """Whether the store now holds it. What it held already is no conflict, so a restore can be run again."""
+    try:
+        store.save(conversation, expected=expected, updated_at=updated_at)
+    except stores.ConflictException:
+        return (stored := store.load(conversation.id)) is not None and dumps(stored) == dumps(conversation)
+    return True
+
+
+def _instant(text: str) -> datetime:
+    if (moment := datetime.fromisoformat(text)).tzinfo is None:
+        raise ValueError("no time zone")
+    return moment.astimezone(UTC)
 
 
 def _own_time(conversation: Conversation) -> datetime | None:
     with suppress(TypeError, ValueError, OverflowError):
-        if (moment := datetime.fromisoformat(conversation.metadata.get("updatedAt", ""))).tzinfo:
-            return moment
+        return _instant(conversation.metadata.get("updatedAt", ""))
     return None
 
 
@@ -117,8 +142,8 @@ def write_times(backup: str, times: dict[str, datetime]) -> None:
 def read_times(backup: str) -> dict[str, datetime]:
     try:
         with open(backup + TIMES, "rb") as file:
-            return {each["id"]: datetime.fromisoformat(each["updatedAt"]) for each in map(json.loads, file)}
+            return {each["id"]: _instant(each["updatedAt"]) for each in map(json.loads, file)}
     except FileNotFoundError:
         return {}
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, OverflowError):
         raise ValueError(f"{backup}{TIMES} is damaged; remove it to restore without the times") from None

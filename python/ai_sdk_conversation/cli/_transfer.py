@@ -10,10 +10,12 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from .. import batch
 from ..batch._foreign import OWN
 from ..batch._sources import Shard, expand, refuse_to_overwrite
+from ..stores._catalog import is_snapshot_name
 from ..stores._open import local_path
 from . import _stores
 from ._terminal import complain
@@ -26,6 +28,7 @@ def transfer(arguments: argparse.Namespace, convert: Convert) -> tuple[batch.Tra
     target, is_to_store = arguments.output, _stores.is_target(arguments.output)
     from_stores = list(filter(_stores.is_source, arguments.sources))
     _check_options(arguments, from_stores, is_to_store)
+    _refuse_to_destroy(arguments, from_stores, is_to_store)
     times: dict[str, datetime] = {}
     faults = 0
     with tempfile.TemporaryDirectory(prefix="aiconv-") as folder:
@@ -34,7 +37,9 @@ def transfer(arguments: argparse.Namespace, convert: Convert) -> tuple[batch.Tra
             if name not in from_stores:
                 sources.append(name)
                 for shard in expand([name]):
-                    times |= _stores.read_times(shard.path) if shard.path else {}
+                    # Of two records with one id the first is saved, so its time counts.
+                    for id, moment in _stores.read_times(shard.path).items() if shard.path else ():
+                        times.setdefault(id, moment)
                 continue
             path = os.path.join(folder, f"{number}.jsonl")
             with _stores.opened(name, arguments.scope) as store, open(path, "wb") as file:
@@ -46,6 +51,8 @@ def transfer(arguments: argparse.Namespace, convert: Convert) -> tuple[batch.Tra
             if os.path.isfile(target) and target != "-" and not target.lower().endswith(".parquet"):
                 _stores.write_times(target, times)
                 complain(f"the times of the last changes are in {target}{_stores.TIMES}: keep it beside the backup")
+            else:
+                complain("the times of the last changes are not kept; for a backup, write a .jsonl file")
             return report, faults
         report = convert(sources, staged := os.path.join(folder, "staged.jsonl"))
         with _stores.opened(target, arguments.scope, must_exist=False) as store:
@@ -60,8 +67,27 @@ def _check_options(arguments: argparse.Namespace, from_stores: list[str], is_to_
         raise ValueError("a store holds snapshots, so --from does not apply to it")
     if is_to_store and (arguments.to != OWN or arguments.container or arguments.indent is not None):
         raise ValueError("a store holds snapshots, so --to, --container and --indent do not apply to it")
-    places = [local_path(name) or name for name in (arguments.output, *arguments.sources) if name != "-"]
-    if arguments.output != "-" and os.path.realpath(places[0]) in map(os.path.realpath, places[1:]):
-        raise ValueError(f"{_stores.shown(arguments.output)} is also an input: write to another place")
-    files = [Shard(name, path, 0) for name in from_stores if (path := local_path(name))]
-    refuse_to_overwrite(files, arguments.output, arguments.rejects)
+
+
+def _refuse_to_destroy(arguments: argparse.Namespace, from_stores: list[str], is_to_store: bool) -> None:
+    """The engine sees only our temporary files, so it cannot tell that an output is an input or lies in a store."""
+
+    def place(name: str) -> str:
+        return local_path(name) or name
+
+    target = place(arguments.output)
+    times = [] if is_to_store or target == "-" else [target + _stores.TIMES]
+    outputs = [path for path in (target, arguments.rejects, *times) if path is not None]
+    files = expand(name for name in arguments.sources if name not in from_stores)
+    refuse_to_overwrite([*files, *(Shard(_stores.shown(name), place(name), 0) for name in from_stores)], *outputs)
+    pairs = [(output, place(name)) for name in arguments.sources for output in outputs]
+    if is_to_store:
+        pairs += [(path, target) for path in (*outputs[1:], *(file.path for file in files)) if path]
+    for path, store in pairs:
+        if "-" not in (path, store) and _is_part_of(path, store):
+            raise ValueError(f"{_stores.shown(path)} is both read and written: write to another place")
+
+
+def _is_part_of(path: str, store: str) -> bool:
+    real, real_store = Path(os.path.realpath(path)), Path(os.path.realpath(store))
+    return real == real_store or (is_snapshot_name(real) and real_store in real.parents)

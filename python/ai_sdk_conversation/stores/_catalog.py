@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from ._summary import ConversationSummary, summarise
 
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,99}", re.ASCII)
 _FIRST_ID = re.compile(rb'"id"\s*:\s*("(?:[^"\\]|\\.)*+")')
-_log = logging.getLogger("ai_sdk_conversation.stores")
+log = logging.getLogger("ai_sdk_conversation.stores")
 
 
 def safe_name(name: str) -> str:
@@ -27,6 +28,19 @@ def safe_name(name: str) -> str:
         return name
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40]
     return f"{slug}~{hashlib.sha256(encoded(name)).hexdigest()[:32]}"
+
+
+def file_name(id: str) -> str:
+    return f"{safe_name(id)}.json"
+
+
+def is_snapshot_name(path: str | os.PathLike[str]) -> bool:
+    name = os.path.basename(path)
+    return name.lower().endswith(".json") and not name.startswith(".")
+
+
+def is_snapshot(path: str | os.PathLike[str]) -> bool:
+    return is_snapshot_name(path) and os.path.isfile(path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +60,7 @@ class Entry:
     @property
     def precedence(self) -> tuple[bool, str]:
         """Of several files with one id, the one that we would have named counts, and then the first."""
-        return self.id is None or self.path.stem != safe_name(self.id), self.path.name
+        return self.id is None or self.path.name != file_name(self.id), self.path.name
 
 
 def _version(status: os.stat_result) -> tuple[int, ...]:
@@ -81,10 +95,9 @@ class Catalog:
     def refresh(self) -> list[Entry]:
         entries = {}
         with suppress(FileNotFoundError), os.scandir(self.folder) as files:
-            for file in files:
-                if file.name.lower().endswith(".json") and not file.name.startswith(".") and file.is_file():
-                    with suppress(FileNotFoundError):
-                        entries[file.name] = self._entry(file)
+            for file in filter(is_snapshot, files):
+                with suppress(FileNotFoundError):
+                    entries[file.name] = self._entry(file)
         self.entries = entries
         self.misnamed = {entry.id for entry in entries.values() if entry.precedence[0]}
         return sorted(entries.values(), key=lambda entry: entry.precedence)
@@ -98,14 +111,17 @@ class Catalog:
         except PermissionError as error:
             entry = Entry(Path(file), version, None, DamagedException(f"{file.path} cannot be read: {error.strerror}"))
         if isinstance(entry.summary, StoreException):
-            _log.warning("%s", entry.summary)
+            log.warning("%s", entry.summary)
         return entry
 
     def find(self, id: str, *, may_search: bool = True) -> tuple[Entry, Conversation | None] | None:
         """The file of a conversation, read afresh."""
 
         def candidates() -> Iterator[Path]:
-            yield self.folder / f"{safe_name(id)}.json"
+            # Not `is_snapshot`, to which a folder that may not be read looks empty.
+            with suppress(FileNotFoundError):
+                if stat.S_ISREG((usual := self.folder / file_name(id)).stat().st_mode):
+                    yield usual
             if may_search:
                 yield from (entry.path for entry in self.refresh() if entry.holds(id))
 

@@ -3,6 +3,7 @@
 import copy
 import enum
 import hashlib
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -105,8 +106,10 @@ class Store(ABC):
         self, *, limit: int | None = None, after: ConversationSummary | None = None
     ) -> Sequence[ConversationSummary]:
         """Return summaries, newest first and ties by id. For the next page, pass the last one as `after`."""
-        if limit is not None and limit < 0:
+        if limit is not None and operator.index(limit) < 0:
             raise ValueError("limit may not be negative")
+        if not isinstance(after, ConversationSummary | None):
+            raise TypeError(f"after must be the last summary of a page, not {type(after).__name__}")
         self._require_open()
         return self._list(limit, None if after is None else rank(after))
 
@@ -125,6 +128,8 @@ class Store(ABC):
             raise TypeError(f"expected a Conversation, found {type(conversation).__name__}")
         if not (expected is ANY or expected is None or isinstance(expected, Conversation)):
             raise TypeError(f"expected must be a Conversation, None or ANY, not {type(expected).__name__}")
+        if not isinstance(updated_at, datetime | None):
+            raise TypeError(f"updated_at must be a datetime, not {type(updated_at).__name__}")
         if updated_at is not None and updated_at.utcoffset() is None:
             raise ValueError("updated_at must have a time zone")
         self._require_open()

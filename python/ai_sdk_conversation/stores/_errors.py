@@ -1,11 +1,13 @@
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from .. import SCHEMA_VERSION, ConversationException, ConversationSchemaException
 from .._calls import quoted
 
 
 class StoreException(Exception):
-    """A store could not do what was asked. A save that raises has left the earlier version whole."""
+    """A store could not do what was asked. A save that raises has happened wholly or not at all."""
 
 
 class ConflictException(StoreException):
@@ -18,6 +20,14 @@ class DamagedException(StoreException):
 
 class LayoutException(StoreException):
     """What is stored was written by a newer release."""
+
+
+@contextmanager
+def os_errors_translated() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreException(str(error)) from error
 
 
 def conflict(id: str) -> ConflictException:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from .. import Conversation, _core, dumps
 from .._atomic import atomic_write, make_folder, sync_folder
-from ._catalog import Catalog, safe_name
+from ._catalog import Catalog, file_name, is_snapshot, safe_name
 from ._contract import ANY, Expected, Rank, Scope, Store, digest, page, require_expected, to_micros
-from ._errors import DamagedException, StoreException, require_layout
+from ._errors import DamagedException, StoreException, os_errors_translated, require_layout
 from ._locking import locked
 from ._summary import ConversationSummary
 
@@ -20,14 +20,6 @@ MARKER = ".aiconv-store"
 _LOCK = ".aiconv-lock"
 _SCOPES = "scopes"
 _MANY_FILES = 500
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreException(str(error)) from error
 
 
 class _Folder(Catalog):
@@ -55,7 +47,7 @@ class FolderStore(Store):
         super().__init__()
         self._path = Path(path).absolute()
         self._catalog_of = lru_cache(maxsize=256)(_Folder)
-        with _translated():
+        with os_errors_translated():
             make_folder(self._path)
             _read_marker(self._path)
 
@@ -69,7 +61,7 @@ class FolderStore(Store):
     @contextmanager
     def _writing(self) -> Iterator[_Folder]:
         catalog = self._catalog
-        with _translated():
+        with os_errors_translated():
             for folder, scope in ((self._path, ()), (catalog.folder, self._scope)):
                 if not (folder / MARKER).exists():
                     make_folder(folder)
@@ -79,12 +71,12 @@ class FolderStore(Store):
                 yield catalog
 
     def _list(self, limit: int | None, after: Rank | None) -> Sequence[ConversationSummary]:
-        with _translated():
+        with os_errors_translated():
             entries = {entry.id: entry.summary for entry in reversed(self._catalog.refresh())}
         return page((each for each in entries.values() if isinstance(each, ConversationSummary)), limit, after)
 
     def _load(self, id: str) -> Conversation | None:
-        with _translated():
+        with os_errors_translated():
             entry, conversation = self._catalog.find(id) or (None, None)
         if entry and isinstance(entry.summary, StoreException):
             raise entry.summary
@@ -109,7 +101,7 @@ class FolderStore(Store):
                 file.flush()
                 os.utime(file.name, ns=(1000 * to_micros(updated_at or datetime.now(UTC)),) * 2)
             # The catalog is whole only if it was just searched, or nobody has been here since it was.
-            is_whole = (is_as_left or not entry) and path.stem == safe_name(id)
+            is_whole = (is_as_left or not entry) and path.name == file_name(id)
             catalog.left_at = catalog.folder.stat().st_mtime_ns if is_whole else None
 
     def _delete(self, id: str) -> bool:
@@ -126,14 +118,14 @@ class FolderStore(Store):
 
     def _scopes(self) -> Iterator[Scope]:
         folders = [self._path]
-        with _translated():
+        with os_errors_translated():
             for folder in folders:
                 folders += sorted(path for path in folder.glob(f"{_SCOPES}/*") if path.is_dir())
-                if any(not path.name.startswith(".") for path in folder.glob("*.json")):
+                if any(map(is_snapshot, folder.iterdir())):
                     yield _read_marker(folder) or folder.relative_to(self._path).parts[1::2]
 
     def _unlisted(self) -> Iterator[StoreException]:
-        with _translated():
+        with os_errors_translated():
             return (entry.summary for entry in self._catalog.refresh() if isinstance(entry.summary, StoreException))
 
 

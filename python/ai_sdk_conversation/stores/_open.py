@@ -1,12 +1,13 @@
 import os
 import re
 
+from . import _postgres, _sqlite
 from ._folder import FolderStore
 from ._memory import MemoryStore
 from ._postgres import PostgresStore
 from ._sqlite import SQLiteStore
 
-_URL = re.compile(r"([a-z][a-z0-9+]+)://(.*)", re.DOTALL)
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+_-]+)://(.*)", re.DOTALL)
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
@@ -15,17 +16,23 @@ def is_url(name: str) -> bool:
 
 
 def is_sqlite(name: str) -> bool:
-    if os.path.isfile(name):
-        with open(name, "rb") as file:
-            if file.read(16) == b"SQLite format 3\0":
-                return True
-    return name.lower().endswith(_SQLITE_SUFFIXES) and not os.path.isdir(name)
+    return not os.path.isdir(name) if name.lower().endswith(_SQLITE_SUFFIXES) else _sqlite.is_database(name)
 
 
 def local_path(name: str) -> str | None:
     """Where a store is on this machine, if it is."""
     url = _URL.fullmatch(name)
     return name if not url else url[2].removeprefix("/") if url[1] == "sqlite" else None
+
+
+def is_other_database(name: str) -> bool:
+    """Whether this is a database with no store in it, to which `open_store` would add one."""
+    if name.startswith(("postgres://", "postgresql://")):
+        return not _postgres.has_store(name)
+    path = local_path(name)
+    return (
+        path is not None and os.path.isfile(path) and (is_url(name) or is_sqlite(name)) and not _sqlite.has_store(path)
+    )
 
 
 def open_store(url_or_path: str | os.PathLike[str]) -> MemoryStore | FolderStore | SQLiteStore | PostgresStore:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import psycopg
     import psycopg_pool
 
+_HAS_LAYOUT = "SELECT 1 WHERE to_regclass('aiconv_layout') IS NOT NULL"
+
 
 class _Connection:
     def __init__(self, connection: "psycopg.Connection[Any]") -> None:
@@ -48,25 +50,36 @@ def _translated() -> Iterator[None]:
         raise StoreException(f"PostgreSQL: {str(error).strip()}") from error
 
 
+@contextmanager
+def _connected(url: str) -> Iterator[_Connection]:
+    """Not through the pool, which would hide a wrong address behind a time-out."""
+    with needs_extra("postgres", "PostgresStore"):
+        import psycopg
+        import psycopg_pool  # noqa: F401
+    try:
+        psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:  # its message quotes the URL, password and all
+        raise ValueError("the PostgreSQL URL is malformed; percent-encode any special characters in it") from None
+    with _translated(), psycopg.connect(url, autocommit=True) as connection:
+        yield _Connection(connection)
+
+
+def has_store(url: str) -> bool:
+    with _connected(url) as database:
+        return bool(database.rows(_HAS_LAYOUT))
+
+
 class PostgresStore(SQLStore):
     """Conversations in a PostgreSQL database, in tables named `aiconv_*`. It needs the `postgres` extra."""
 
     def __init__(self, url: str, *, max_connections: int = 10) -> None:
         super().__init__()
-        with needs_extra("postgres", "PostgresStore"):
-            import psycopg
-            import psycopg_pool
         if max_connections < 1:
             raise ValueError("max_connections must be at least 1")
         self._url, self._max_connections = url, max_connections
         self._pools: dict[int, psycopg_pool.ConnectionPool] = {}
-        # Not through the pool, which would hide a wrong address behind a time-out.
-        with (
-            _translated(),
-            psycopg.connect(url, autocommit=True) as connection,
-            _Connection(connection).transaction(b"layout") as database,
-        ):
-            if database.rows("SELECT to_regclass('aiconv_layout') IS NULL")[0][0]:
+        with _connected(url) as connection, connection.transaction(b"layout") as database:
+            if not database.rows(_HAS_LAYOUT):
                 create_tables(database, serial="BIGINT GENERATED ALWAYS AS IDENTITY", bytes="BYTEA")
             check_layout(database, "the database")
 

@@ -21,6 +21,7 @@ from ._summary import ConversationSummary, summarise
 
 LAYOUT = 1
 _HEAD = -1
+_FIND = "SELECT thread, digest FROM aiconv_threads WHERE scope = ? AND key = ?"
 _TABLES = (
     """CREATE TABLE aiconv_threads (
         thread {serial} PRIMARY KEY, scope {bytes} NOT NULL, key {bytes} NOT NULL, age BIGINT NOT NULL,
@@ -108,11 +109,13 @@ class SQLStore(Store):
             changed.insert(0, (_HEAD, head))
         summary = summarise(conversation, updated_at or datetime.now(UTC))
         with self._writing(b"\0".join(where)) as database:
-            found = database.rows("SELECT thread, digest FROM aiconv_threads WHERE scope = ? AND key = ?", *where)
+            found = database.rows(_FIND, *where)
             thread, stored = found[0] if found else (None, None)
             require_expected(conversation.id, expected, stored)
             if updated_at or stored != new_digest:
-                thread = _write_summary(database, where, summary, new_digest)
+                _write_summary(database, where, summary, new_digest)
+            if not found:
+                ((thread, _),) = database.rows(_FIND, *where)
             if found and old is None:
                 # Comparing with the rows themselves is also what repairs a damaged thread.
                 rows = dict(database.rows("SELECT position, body FROM aiconv_messages WHERE thread = ?", thread))
@@ -123,7 +126,7 @@ class SQLStore(Store):
                 ON CONFLICT (thread, position) DO UPDATE SET body = excluded.body""",
                 [(thread, position, body) for position, body in changed],
             )
-            if found and (old is None or len(old.messages) > summary.message_count):
+            if old is None or len(old.messages) > summary.message_count:
                 database.rows(
                     "DELETE FROM aiconv_messages WHERE thread = ? AND position >= ?", thread, summary.message_count
                 )
@@ -131,7 +134,7 @@ class SQLStore(Store):
     def _delete(self, id: str) -> bool:
         where = self._where(id)
         with self._writing(b"\0".join(where)) as database:
-            found = database.rows("SELECT thread FROM aiconv_threads WHERE scope = ? AND key = ?", *where)
+            found = [(thread,) for thread, _ in database.rows(_FIND, *where)]
             for table in ("aiconv_messages", "aiconv_threads"):
                 database.each(f"DELETE FROM {table} WHERE thread = ?", found)
         return bool(found)
@@ -143,7 +146,7 @@ class SQLStore(Store):
 
 def _write_summary(
     database: Connection, where: tuple[bytes, bytes], summary: ConversationSummary, digest: bytes
-) -> int:
+) -> None:
     texts = (None if text is None else encoded(text) for text in (summary.id, summary.title, summary.preview))
     database.rows(
         """INSERT INTO aiconv_threads (scope, key, age, digest, message_count, id, title, preview)
@@ -152,8 +155,6 @@ def _write_summary(
         preview = excluded.preview""",
         *(*where, rank(summary)[0], digest, summary.message_count, *texts),
     )
-    thread: int = database.rows("SELECT thread FROM aiconv_threads WHERE scope = ? AND key = ?", *where)[0][0]
-    return thread
 
 
 def _refuse_newer(head: object, id: str) -> None:

@@ -4,13 +4,16 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from ._errors import DamagedException, StoreException
+from .._atomic import make_folder
+from ._errors import DamagedException, StoreException, os_errors_translated
 from ._sql import Connection, SQLStore, check_layout, create_tables
 
 _PATIENCE_SECONDS = 60
+_SMALLEST_DATABASE = 512
 _HAS_LAYOUT = "SELECT 1 FROM sqlite_master WHERE name = 'aiconv_layout'"
 
 
@@ -33,6 +36,7 @@ class _Database:
         if self._connection is None:
             connection = sqlite3.connect(self.path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
             self._connection = connection
+            connection.text_factory = bytes  # a column that was edited by hand holds text
             # A commit has reached the disk when it returns, and deleted text is overwritten.
             connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
         return self._connection
@@ -71,6 +75,23 @@ def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def is_database(path: str) -> bool:
+    """Only SQLite may look. Closing the file ourselves would drop the locks of this process's connections to it."""
+    if not os.path.isfile(path) or os.path.getsize(path) < _SMALLEST_DATABASE:
+        return False
+    try:
+        with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?immutable=1", uri=True)) as connection:
+            connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return _code(error) == sqlite3.SQLITE_CORRUPT
+    return True
+
+
+def has_store(path: str) -> bool:
+    with closing(_Database(path)) as file, file.use() as database:
+        return bool(database.rows(_HAS_LAYOUT))
+
+
 # A connection that crosses a fork breaks SQLite's locking in the child, even if the child never uses it.
 _open_databases: weakref.WeakSet[_Database] = weakref.WeakSet()
 _forking = threading.local()
@@ -100,7 +121,8 @@ class SQLiteStore(SQLStore):
         if os.fspath(path) in ("", ":memory:"):
             raise ValueError("SQLiteStore takes the path of a file; for none, use MemoryStore")
         self._database = _Database(os.path.abspath(path))
-        os.makedirs(os.path.dirname(self._database.path), exist_ok=True)
+        with os_errors_translated():
+            make_folder(os.path.dirname(self._database.path))
         try:
             self._prepare()
         except BaseException:
