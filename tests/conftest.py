@@ -1,9 +1,19 @@
+import importlib
 import os
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("support")
+import postgres_server
+from ai_sdk_conversation import stores
+
+pytest.register_assert_rewrite("support", "ai_sdk_conversation.stores.testing")
+
+# A test that lacks a package or a program is skipped, except where all of them should be there.
+MAY_SKIP = os.environ.get("AICONV_NO_SKIPS") != "1"
+if not MAY_SKIP:
+    pytest.importorskip = lambda name, *_, **__: importlib.import_module(name)
 
 settings.register_profile(
     "seeded",
@@ -16,3 +26,37 @@ settings.register_profile(
 # For a longer search with a fresh seed: HYPOTHESIS_PROFILE=explore pytest
 settings.register_profile("explore", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if reason := postgres_server.lacking():
+        (pytest.skip if MAY_SKIP else pytest.fail)(reason)
+    # The tests kill writers and never the server, so it need not wait for the disk.
+    with postgres_server.running("fsync=off") as server:
+        yield server
+
+
+@pytest.fixture(params=["memory", "folder", "sqlite", "postgres"])
+def store_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def new_address(store_kind, request, tmp_path):
+    """Gives what `open_store` takes, each time for another empty store."""
+    if store_kind == "postgres":
+        return request.getfixturevalue("postgres").new_url
+    names = (str(tmp_path / f"store{number}{'.db' * (store_kind == 'sqlite')}") for number in count())
+    return lambda: "memory://" if store_kind == "memory" else next(names)
+
+
+@pytest.fixture
+def address(new_address):
+    return new_address()
+
+
+@pytest.fixture
+def store(address):
+    with stores.open_store(address) as opened:
+        yield opened
