@@ -35,7 +35,6 @@ jobs:
         with:
           python-version: "3.11" # the version that the budgets are recorded for
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
-      - run: sudo apt-get update && sudo apt-get install --yes valgrind
       - run: .ci/run
 
   test:
