@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
-from .. import ConversationMessage, _core
+from .. import Conversation, ConversationMessage, _core
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +40,16 @@ class TurnCompleted:
 
 @dataclass(frozen=True, slots=True)
 class SaveFailed:
+    """The store refused a save. A reply goes on, and stays in memory."""
+
     error: Exception
 
 
 @dataclass(frozen=True, slots=True)
 class Resync:
-    """Events were missed, or the thread was changed elsewhere. Start again from the session's `conversation`."""
+    """Events were missed, or the thread was changed elsewhere. Start again from this conversation."""
+
+    conversation: Conversation
 
 
 Event: TypeAlias = MessageAdded | Delta | MessageUpdated | TurnCompleted | SaveFailed | Resync
@@ -72,8 +77,8 @@ class _Queued:
 class Subscription:
     """An async iterator of a session's events from now on. It ends when the thread is deleted or closed."""
 
-    def __init__(self, session: object) -> None:
-        self._session = session  # a session that is listened to is not released
+    def __init__(self, current: Callable[[], Conversation]) -> None:
+        self._current: Callable[[], Conversation] | None = current  # holds the session, so that it is not released
         self._queue: deque[_Queued] = deque()
         self._size = 0
         self._has_missed = False
@@ -84,14 +89,14 @@ class Subscription:
         return self
 
     async def __anext__(self) -> Event:
-        while not (self._queue or self._has_missed):
-            if self._is_ended:
-                raise StopAsyncIteration
+        while not (self._queue or self._has_missed or self._is_ended):
             self._changed.clear()
             await self._changed.wait()
-        if self._has_missed:
+        if self._has_missed and self._current:
             self._has_missed = False
-            return Resync()
+            return Resync(self._current())
+        if not self._queue:
+            raise StopAsyncIteration
         queued = self._queue.popleft()
         self._size -= queued.size
         if isinstance(event := queued.event, Delta) and queued.more_text:
@@ -101,28 +106,34 @@ class Subscription:
     async def aclose(self) -> None:
         """Stop listening. Dropping the subscription does the same."""
         self._queue.clear()
+        self._current = None
         self._end()
 
     def _end(self) -> None:
-        self._is_ended, self._session = True, None
+        self._is_ended = True
         self._changed.set()
 
     def _put(self, event: Event, size: int) -> None:
         if self._is_ended:
             return
-        self._changed.set()
-        if self._queue and (len(self._queue) >= _MAX_EVENTS or self._size + size > _MAX_SIZE):
-            self._has_missed = True
-        if self._has_missed:
-            # The conversation that a Resync sends the subscriber to has the rest, and a delta would come twice.
-            newest = {type(each.event): each for each in (*self._queue, _Queued(event, 0, []))}
-            self._queue = deque(each for kind, each in newest.items() if kind in (SaveFailed, TurnCompleted))
-            self._size = sum(each.size for each in self._queue)
-            return
-        self._size += size
-        last = self._queue[-1] if len(self._queue) >= _MAX_EVENTS // 2 else None
+        last = self._queue[-1] if self._queue else None
         if last and isinstance(event, Delta) and isinstance(last.event, Delta) and last.event.part_id == event.part_id:
             last.more_text.append(event.text)
             last.size += size
         else:
             self._queue.append(_Queued(event, size, []))
+        self._size += size
+        self._changed.set()
+        if self._has_missed or len(self._queue) > _MAX_EVENTS or (last and self._size > _MAX_SIZE):
+            self._resync()
+
+    def _resync(self) -> None:
+        """Keeps only what a snapshot cannot tell. The rest will be in the Resync's, and must not come twice."""
+        if self._is_ended:
+            return
+        notices = (each for each in self._queue if isinstance(each.event, SaveFailed | TurnCompleted))
+        newest = {type(each.event): each for each in notices}
+        self._queue = deque(each for each in self._queue if each is newest.get(type(each.event)))
+        self._size = sum(each.size for each in self._queue)
+        self._has_missed = True
+        self._changed.set()

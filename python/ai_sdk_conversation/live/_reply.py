@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from .. import (
-    ApprovalPart,
     Conversation,
     ConversationMessage,
     ConversationPart,
@@ -41,6 +40,8 @@ class _Streaming:
     id: str = field(default_factory=lambda: new_id("part"))
     deltas: list[str] = field(default_factory=list)
     signature: str | None = None
+    half: str = ""
+    """A high surrogate that waits for its other half, so that nobody is shown half a character."""
 
     def part(self) -> ConversationPart:
         self.deltas[:] = ["".join(self.deltas)]
@@ -73,13 +74,18 @@ class Reply:
         """Add to the reasoning, in constant time. A signature that comes with an empty delta ends the part."""
         if not isinstance(signature, str | None):
             raise TypeError(f"signature must be a str, not {type(signature).__name__}")
-        if self._open and signature is not None and self._open.signature not in (None, signature):
-            self._open = None
-        self._stream("reasoning", delta, is_needed=signature is not None)
-        if self._open and signature is not None and self._open.signature != signature:
-            self._open.signature, self._built = signature, None
-            self._open = self._open if delta else None
+        if signature is None:
+            return self._stream("reasoning", delta)
+        self._require_delta(delta)
+        if self._open and self._open.signature not in (None, signature):
+            self._end_part()
+        part = self._opened("reasoning")
+        self._stream("reasoning", delta)
+        if part.signature is None:
+            part.signature, self._parts[part.id], self._built = signature, part, None
             self._announce()
+        if not delta:
+            self._end_part()
 
     def add(self, part: ConversationPart) -> None:
         """Add a part, or replace the reply's part of the same id. One that would not be valid here raises."""
@@ -90,17 +96,22 @@ class Reply:
         if isinstance(old, ToolCallPart) and CLAIMED in old.extra and isinstance(part, ToolCallPart):
             part = with_member(part, CLAIMED, True)
         self._change(self._parts | {part.id: part}, self._metadata)
-        if old is None or old is self._open:
+        if old is self._open and old:
             self._open = None
+        elif old is None:
+            self._end_part()
 
     def result(self, call_id: str, value: object, *, is_error: bool = False) -> None:
         """Record what a tool returned. A value that is too large or too odd for a JSON tree is kept as text."""
-        try:
-            output = to_json_value(value)
-        except Exception:  # the tool has run, so nothing about its value may lose the result
-            output = _as_text(value)
-        kind = f"{'error_' if is_error else ''}{'text' if isinstance(output, str) else 'json'}"
-        self.add(ToolResultPart(id=new_id("part"), call_id=call_id, output=output, output_kind=kind, is_error=is_error))
+
+        def record(output: Any) -> None:
+            kind = f"{'error_' if is_error else ''}{'text' if isinstance(output, str) else 'json'}"
+            id = new_id("part")
+            self.add(ToolResultPart(id=id, call_id=call_id, output=output, output_kind=kind, is_error=is_error))
+
+        with suppress(Exception):  # the tool has run, so nothing about its value may lose the result
+            return record(to_json_value(value))
+        record(_as_text(value))
 
     def annotate(self, **metadata: object) -> None:
         """Set members of the message's metadata, such as `model` and `usage`."""
@@ -121,21 +132,39 @@ class Reply:
             self._history, self._built = self._history.with_message(holder), None
             self._emit(MessageUpdated(holder))
         await self._save()
+        self._require_open()  # or the tool would run with nowhere to put its result
         return call
 
-    def _stream(self, kind: Literal["text", "reasoning"], delta: str, *, is_needed: bool = False) -> None:
-        if not isinstance(delta, str):
-            raise TypeError(f"a delta must be a str, not {type(delta).__name__}")
-        self._require_open()
-        if not (delta or is_needed):
+    def _stream(self, kind: Literal["text", "reasoning"], delta: str) -> None:
+        self._require_delta(delta)
+        if not delta:
             return
+        part = self._opened(kind)
+        if part.half:
+            delta = (part.half + delta).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+        delta, part.half = (delta[:-1], delta[-1]) if "\ud800" <= delta[-1] <= "\udbff" else (delta, "")
+        self._write(part, delta)
+
+    def _opened(self, kind: Literal["text", "reasoning"]) -> _Streaming:
         if self._open is None or self._open.kind != kind:
+            self._end_part()
             self._open = _Streaming(kind)
-            self._parts[self._open.id] = self._open
-        self._open.deltas.append(delta)
-        self._built = None
+        return self._open
+
+    def _write(self, part: _Streaming, delta: str) -> None:
         if delta:
-            self._emit(Delta(self._id, self._open.id, kind, delta))
+            part.deltas.append(delta)
+            self._parts[part.id], self._built = part, None
+            self._emit(Delta(self._id, part.id, part.kind, delta))
+
+    def _end_part(self) -> None:
+        if self._open:
+            self._write(self._open, self._open.half)
+        self._open = None
+
+    def _close(self) -> None:
+        self._end_part()
+        self._is_closed = True
 
     def _change(self, parts: dict[str, ConversationPart | _Streaming], metadata: dict[str, Any]) -> None:
         self._require_open()
@@ -159,8 +188,10 @@ class Reply:
             self._built = self._build(self._parts, self._metadata)
         return self._built
 
-    def _awaits_approval(self) -> bool:
-        return any(isinstance(part, ApprovalPart) and part.status == "pending" for part in self._parts.values())
+    def _require_delta(self, delta: object) -> None:
+        if not isinstance(delta, str):
+            raise TypeError(f"a delta must be a str, not {type(delta).__name__}")
+        self._require_open()
 
     def _require_open(self) -> None:
         if self._is_closed:

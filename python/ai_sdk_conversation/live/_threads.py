@@ -2,18 +2,16 @@
 
 import asyncio
 import inspect
-import logging
 import weakref
 from collections.abc import Sequence
 from typing import Self, cast
 
 from .. import Conversation
-from ..stores import AsyncStore, ConflictException, ConversationStore, ConversationSummary
-from ..stores._contract import digest
+from ..stores import AsyncStore, ConversationStore, ConversationSummary
 from ._reply import new_id
 from ._session import ChatSession, Context, Responder
 
-_log = logging.getLogger("ai_sdk_conversation.live")
+_CLOSED = "these threads are closed"
 
 
 class Threads:
@@ -33,15 +31,16 @@ class Threads:
         self._context = Context(self._store, respond, checkpoint_seconds)
         # A session that is idle lives only as long as somebody holds it.
         self._sessions: weakref.WeakValueDictionary[str, ChatSession] = weakref.WeakValueDictionary()
-        self._blank: ChatSession | None = None
+        self._every_session: weakref.WeakSet[ChatSession] = weakref.WeakSet()
+        """Also those that lost to another writer, and were replaced."""
+        self._deleting: dict[str, asyncio.Task[bool]] = {}
         self._is_closed = False
 
     async def new(self) -> ChatSession:
         """Return an empty thread: the last one again, if nobody has written in it. Its first message saves it."""
         self._require_open()
-        if not (blank := self._blank) or blank._saved or blank._ended or not blank._is_idle:
-            self._blank = blank = self._session(Conversation(id=new_id("conv"), messages=[]), is_stored=False)
-        return blank
+        blanks = (each for each in self._context.kept if not each._saved and each._is_idle)
+        return next(blanks, None) or self._session(Conversation(id=new_id("conv"), messages=[]), is_stored=False)
 
     async def open(self, id: str) -> ChatSession:
         """Return a thread's session, or raise KeyError.
@@ -50,6 +49,8 @@ class Threads:
         process, so nothing is written until the user acts.
         """
         self._require_open()
+        if deletion := self._deleting.get(id):
+            await asyncio.wait([deletion])
         if (before := self._usable(id)) and (not before._is_idle or not before._saved):
             return before
         known = before and before._saved
@@ -63,8 +64,7 @@ class Threads:
             raise KeyError(id)
         if not session:
             return self._session(stored, is_stored=True)
-        if known and digest(known) != digest(stored):
-            session._adopt(stored)
+        session._adopt(stored)
         return session
 
     async def list(
@@ -75,33 +75,35 @@ class Threads:
 
     async def delete(self, id: str) -> bool:
         """Stop a thread's reply and remove it, and return whether it was stored. Its session cannot save again."""
-        if session := self._sessions.pop(id, None):
-            await session._end(ConflictException("the conversation has been deleted"))
-        return await self._store.delete(id)
+        self._require_open()
+        if id not in self._deleting:
+            self._deleting[id] = asyncio.create_task(self._delete(id))
+        return await asyncio.shield(self._deleting[id])
+
+    async def _delete(self, id: str) -> bool:
+        try:
+            await self._discard_sessions(id)
+            was_stored = await self._store.delete(id)
+            await self._discard_sessions(id)  # one that was being opened meanwhile
+            return was_stored
+        finally:
+            del self._deleting[id]
+
+    async def _discard_sessions(self, id: str) -> None:
+        self._sessions.pop(id, None)
+        for session in [each for each in self._every_session if each.id == id]:
+            await session._discard()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._is_closed = True
-        sessions = {*self._sessions.values(), *self._context.kept}
-        outcomes = await asyncio.gather(*map(self._close, sessions), return_exceptions=True)
-        if failure := next(filter(None, outcomes), None):
+        closings = [session._close(RuntimeError(_CLOSED)) for session in self._every_session if not session._ended]
+        closed = asyncio.gather(*closings, return_exceptions=True)
+        await asyncio.wait([closed, *self._deleting.values()])
+        if failure := next(filter(None, closed.result()), None):
             raise failure
-
-    async def _close(self, session: ChatSession) -> None:
-        try:
-            if session._unsaved and not session._is_outdated and not session.is_replying:
-                await self._save_at_last(session)
-            await session.stop()
-        finally:
-            await session._end(RuntimeError("these threads are closed"))
-
-    async def _save_at_last(self, session: ChatSession) -> None:
-        try:
-            await session._save()
-        except Exception:  # the turn's caller was told
-            _log.exception("the last reply of conversation %r is lost, since it could not be saved", session.id)
 
     def _usable(self, id: str) -> ChatSession | None:
         """One that has lost to another writer keeps its reply for whoever holds it, but is not handed out again."""
@@ -110,8 +112,9 @@ class Threads:
 
     def _session(self, conversation: Conversation, *, is_stored: bool) -> ChatSession:
         session = self._sessions[conversation.id] = ChatSession(self._context, conversation, is_stored=is_stored)
+        self._every_session.add(session)
         return session
 
     def _require_open(self) -> None:
         if self._is_closed:
-            raise RuntimeError("these threads are closed")
+            raise RuntimeError(_CLOSED)
