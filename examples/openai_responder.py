@@ -16,10 +16,14 @@ async def respond(conversation: Conversation, reply: Reply) -> None:
     model = os.environ["OPENAI_MODEL"]
     request = formats.openai.write(conversation, on_loss=logging.getLogger(__name__).debug)
     reply.annotate(model=model)
+    finish_reason = None
     async with (
         AsyncOpenAI() as client,
         await client.chat.completions.create(model=model, messages=request["messages"], stream=True) as chunks,
     ):
         async for chunk in chunks:
             for choice in chunk.choices:
-                reply.text(choice.delta.content or "")
+                reply.text(choice.delta.content or choice.delta.refusal or "")
+                finish_reason = choice.finish_reason or finish_reason
+    if finish_reason is None:
+        raise ConnectionError("The stream ended before the reply did.")

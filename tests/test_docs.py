@@ -14,6 +14,8 @@ from samples import KEYWORDS
 from support import ROOT, compact
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# That one is a module, which test_live_examples.py runs against a stand-in server.
+SCRIPTS = sorted(path for path in (ROOT / "examples").glob("*.py") if path.name != "openai_responder.py")
 
 
 def blocks(page, language):
@@ -65,7 +67,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_examples_run_from_any_folder(script, tmp_path):
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -125,7 +125,7 @@ class ChatSession:
                     self._stopping.set()
                 return self._turn
 
-        if turn := self._tasks and await self._finishing(current()):
+        if turn := await self._finishing(current()) if self._tasks else None:
             await asyncio.shield(turn)
         return bool(turn)
 

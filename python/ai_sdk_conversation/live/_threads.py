@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import weakref
 from collections.abc import Sequence
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from .. import Conversation
 from ..stores import AsyncStore, ConversationStore, ConversationSummary
@@ -101,7 +101,8 @@ class Threads:
         self._is_closed = True
         closings = [session._close(RuntimeError(_CLOSED)) for session in self._every_session if not session._ended]
         closed = asyncio.gather(*closings, return_exceptions=True)
-        await asyncio.wait([closed, *self._deleting.values()])
+        pending: Sequence[asyncio.Future[Any]] = [closed, *self._deleting.values()]
+        await asyncio.wait(pending)
         if failure := next(filter(None, closed.result()), None):
             raise failure
 
