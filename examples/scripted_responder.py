@@ -47,12 +47,17 @@ async def respond(conversation: Conversation, reply: Reply) -> None:
 
 
 async def act_on_decisions(conversation: Conversation, reply: Reply) -> None:
-    for part in conversation.messages[-1].parts:
-        if isinstance(part, ApprovalPart) and part.status == "approved":
+    # The request need not be in the last message: the user may have written more before answering it.
+    parts = [part for message in conversation.messages for part in message.parts]
+    finished = {part.call_id for part in parts if part.type == "tool_result"}
+    for part in parts:
+        if not isinstance(part, ApprovalPart) or part.call_id in finished:
+            continue
+        if part.status == "approved":
             call = await reply.claim(part.call_id, policy_version=POLICY)
             reply.result(call.call_id, {"booking": "QX7R2", "seats": call.arguments["seats"]})
             await stream(reply.text, "Booked. Your reference is **QX7R2**.")
-        elif isinstance(part, ApprovalPart):
+        elif part.status == "rejected":
             reply.result(part.call_id, "The user declined.", is_error=True)
             await stream(reply.text, "I have booked nothing.")
 

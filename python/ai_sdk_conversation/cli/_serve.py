@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     from ..web._archive import Archive
     from . import _stores
 
+    if not 0 <= arguments.port <= 65535:
+        raise ValueError("--port must be from 0 to 65535")
     source, respond = arguments.source, arguments.responder and _responder(arguments.responder)
     is_store = _stores.is_source(source) or ((respond or arguments.scope) and _stores.is_target(source))
     if (respond or arguments.scope) and not is_store:

@@ -1,5 +1,6 @@
 """The routes."""
 
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
 from typing import Any
@@ -20,6 +21,7 @@ from ..stores import AsyncStore, ConflictException, ConversationStore, Conversat
 from ..stores._contract import from_micros
 from ..stores._summary import title_of
 from . import _stream, _views
+from ._files import file_at
 from ._guard import Guard
 from ._views import PAGE, Window, id_of, render, token_of
 
@@ -28,7 +30,7 @@ _MAX_LISTED = 100 * PAGE
 
 
 def create_app(
-    store: ConversationStore, name: str, respond: Responder | None, is_closing: Callable[[], bool] = bool
+    store: ConversationStore, name: str, respond: Responder | None, is_closing: Callable[[], bool] = lambda: False
 ) -> ASGIApp:
     """Without a responder it is read-only, and has no route that writes."""
     site = _Site(store, name, respond, is_closing)
@@ -36,10 +38,10 @@ def create_app(
         Route("/", site.home),
         Route("/threads", site.threads_fragment),
         Route("/t/{token}", site.thread),
-        Route("/t/{token}/earlier/{end:int}", site.earlier),
+        Route("/t/{token}/earlier/{end}", site.earlier),
         Route("/t/{token}/json", site.json),
-        Route("/t/{token}/file/{message:int}/{part:int}", site.file),
-        Route("/t/{token}/file/{message:int}/{part:int}/{item:int}", site.file),
+        Route("/t/{token}/file/{message}/{part}", site.file),
+        Route("/t/{token}/file/{message}/{part}/{item}", site.file),
         Mount("/static", StaticFiles(packages=[(__package__, "static")])),
     ]
     if respond:
@@ -72,7 +74,7 @@ class _Site:
         return await self._page(id, title=title_of(conversation), count=len(conversation.messages), **window)
 
     async def earlier(self, request: Request) -> Response:
-        window = await self._window(*await self._conversation(request), request.path_params["end"])
+        window = await self._window(*await self._conversation(request), _number(request, "end"))
         return HTMLResponse(render("messages.html", **window))
 
     async def threads_fragment(self, request: Request) -> Response:
@@ -94,18 +96,19 @@ class _Site:
         return Response(await run_in_threadpool(dumps, conversation, indent=2), media_type="application/json")
 
     async def file(self, request: Request) -> Response:
-        (_, conversation), where = await self._conversation(request), request.path_params
+        _, conversation = await self._conversation(request)
+        item = _number(request, "item") if "item" in request.path_params else None
         try:
-            part = conversation.messages[where["message"]].parts[where["part"]]
-            data, media_type, name = _views.attachment(part, where.get("item"))
+            file = file_at(conversation.messages[_number(request, "message")].parts[_number(request, "part")], item)
+            if not (file and file.read):
+                raise LookupError
+            data = file.read()
         except (LookupError, ValueError):
             raise HTTPException(404, "There is no such file.") from None
-        headers = {"content-security-policy": "default-src 'none'; sandbox"}
-        if media_type not in _views.IMAGES:
-            media_type = "application/octet-stream"
-            headers["content-disposition"] = (
-                f"attachment; filename*=UTF-8''{quote(name[:200], safe='', errors='replace')}"
-            )
+        media_type, headers = file.media_type, {"content-security-policy": "default-src 'none'; sandbox"}
+        if not file.is_safe_image:
+            media_type, name = "application/octet-stream", quote(file.name[:200], safe="", errors="replace")
+            headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
         return Response(data, media_type=media_type, headers=headers)
 
     async def events(self, request: Request) -> Response:
@@ -175,7 +178,8 @@ class _Site:
             listed = _views.sidebar(await self.store.list(limit=PAGE + 1), PAGE, id and token_of(id))
         except StoreException as error:
             listed = {"list_problem": str(error)}
-        return HTMLResponse(render("page.html", name=self.name, is_live=bool(self.live), **listed, **values))
+        values |= {"name": self.name, "is_live": bool(self.live), **listed}
+        return HTMLResponse(await run_in_threadpool(render, "page.html", **values))
 
 
 def _id(request: Request, token: str | None = None) -> str:
@@ -183,6 +187,13 @@ def _id(request: Request, token: str | None = None) -> str:
         return id_of(request.path_params["token"] if token is None else token)
     except ValueError:
         raise HTTPException(404, _MISSING) from None
+
+
+def _number(request: Request, name: str) -> int:
+    """Starlette's own conversion crashes on thousands of digits."""
+    if not re.fullmatch("[0-9]{1,9}", text := request.path_params[name]):
+        raise HTTPException(404)
+    return int(text)
 
 
 async def _fields(request: Request, **kinds: type) -> list[Any]:

@@ -1,3 +1,4 @@
+import os
 import socket
 from collections.abc import Callable
 
@@ -12,7 +13,12 @@ def serve(
     store: ConversationStore, name: str, respond: Responder | None, port: int, on_ready: Callable[[str], object]
 ) -> None:
     """Serves on loopback until a signal comes."""
-    with socket.create_server(("127.0.0.1", port)) as listener:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise OSError(f"port {port}: {reason}; choose another with --port") from error
+    with listener:
         app = create_app(store, name, respond, is_closing=lambda: server.should_exit)
         config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=5)
         server: uvicorn.Server = uvicorn.Server(config)

@@ -2,38 +2,29 @@
 
 import base64
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 import jinja2
 
-from .. import (
-    ApprovalPart,
-    Conversation,
-    ConversationFileBytes,
-    ConversationMessage,
-    Part,
-    ToolCallPart,
-    ToolResultPart,
-    extensions,
-    thaw,
-)
+from .. import ApprovalPart, Conversation, Part, TextPart, ToolCallPart, ToolResultPart, UnknownPart, extensions
 from .._calls import CLAIMED
-from ..formats._content import base64_of, content_parts, media_type_of
+from ..formats._content import RAW_INPUT, object_or_empty, text_or
 from ..stores import ConversationSummary, group_by_recency
 from ..stores._contract import encoded, to_micros
+from ._files import File, file_of, items_of
 from ._markdown import is_link, markdown
 
 PAGE = 50
 """Messages, or threads, that are rendered at a time."""
-IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-"""Those that are safe to show. SVG can hold a script."""
 _NEAR = 20
 """A result is shown with its call if they are at most this many messages apart."""
 _SHOWN = 60_000
+"""Characters of one text or value."""
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u061c\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 
 
 def token_of(id: str) -> str:
@@ -52,12 +43,35 @@ def _brief(text: str) -> str:
 
 
 def _pretty(value: object) -> str:
-    return _brief(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def _arguments(call: ToolCallPart) -> str:
+    """Characters that hide or reorder text are spelled out, since the reader may approve what is shown."""
+    text = _pretty(call.arguments or call.extra.get(RAW_INPUT) or {})
+    return _INVISIBLE.sub(lambda found: json.dumps(found[0])[1:-1], text)
+
+
+def _is_code(part: TextPart) -> bool:
+    """An import from Bit makes code a text part, and notes its kind."""
+    match part.extra:
+        case {"x-bit": {"~": {"kind": [_, "code"]}}}:
+            return True
+    return False
+
+
+def _label(part: UnknownPart) -> str:
+    """An opaque part goes by its provider's name for it."""
+    if part.type != "opaque":
+        return part.type
+    raw = object_or_empty(part.raw.get("raw"))
+    kind = text_or(raw.get("type"), text_or(raw.get("kind"), part.type))
+    return f"{provider}: {kind}" if (provider := text_or(part.raw.get("provider"), "")) else kind
 
 
 def _error_text(error: object) -> str:
     message = error.get("message") if isinstance(error, dict) else error
-    return message if isinstance(message, str) else ""
+    return _brief(text_or(message, ""))
 
 
 _templates = jinja2.Environment(
@@ -65,11 +79,23 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {
     "markdown": lambda text: markdown(_brief(text)),
-    "pretty": _pretty,
+    "pretty": lambda value: _brief(_pretty(value)),
+    "arguments": _arguments,
+    "label": _label,
+    "file_of": file_of,
+    "items_of": items_of,
+    "restored": extensions.PartRegistry().restore,
     "token": token_of,
     "error_text": _error_text,
 }
-_templates.tests["link"] = lambda url: isinstance(url, str) and is_link(url)
+_templates.tests |= {
+    "link": lambda url: isinstance(url, str) and is_link(url),
+    "code": _is_code,
+    "cut": lambda text: len(text) > _SHOWN,
+    "file": lambda value: isinstance(value, File),
+    "artifact": lambda value: isinstance(value, extensions.ArtifactVersion),
+    "run": lambda value: isinstance(value, extensions.AgentRun),
+}
 
 
 def render(template: str, **values: object) -> str:
@@ -104,35 +130,8 @@ class Call:
         return "started" if CLAIMED in self.part.extra else "approved" if self.approval else "no result"
 
 
-def files_in(result: ToolResultPart) -> list[dict[str, Any]] | None:
-    """The items of a `content` output, as the wire form of parts."""
-    return content_parts({"outputKind": result.output_kind, "output": thaw(result.output)})
-
-
-def attachment(part: Part, item: int | None) -> tuple[bytes, str, str]:
-    """The bytes, media type and name of an inline file. Raises LookupError or ValueError if there is none."""
-    if isinstance(part, ToolResultPart) and item is not None:
-        file = (files_in(part) or [])[item]
-        if (text := base64_of(file)) is None:
-            raise LookupError("the item holds no file")
-        return base64.urlsafe_b64decode(text + "=="), media_type_of(file), file.get("name", "file")
-    if not isinstance(data := getattr(part, "data", None), ConversationFileBytes):
-        raise LookupError("the part holds no file")
-    return data.bytes, _media_type(part), getattr(part, "name", None) or "file"
-
-
-def _media_type(part: Any) -> str:
-    start = "" if part.mime_type else base64.b64encode(part.data.bytes[:12]).decode()
-    return media_type_of({"mimeType": part.mime_type, "data": {"kind": "bytes", "base64": start}})
-
-
 class Window:
     """Some consecutive messages of a conversation, of which no others are rendered."""
-
-    images = IMAGES
-    files_in = staticmethod(files_in)
-    media_type = staticmethod(_media_type)
-    item_type = staticmethod(media_type_of)
 
     def __init__(self, id: str, conversation: Conversation, start: int, end: int, *, can_decide: bool) -> None:
         self.conversation, self.start, self.end, self.can_decide = conversation, max(start, 0), end, can_decide
@@ -162,18 +161,20 @@ class Window:
     def file_url(self, number: int, position: int) -> str:
         return f"{self.url}/file/{number}/{position}"
 
-    def restore(self, part: Part) -> object:
-        """An artifact version or a run, or None."""
-        restored = extensions.PartRegistry().restore(part)
-        return None if restored is part else restored
-
     @cached_property
     def artifacts(self) -> dict[str, list[extensions.ArtifactVersion]]:
         return extensions.artifacts(self.conversation)
 
+    def unattached(self) -> list[extensions.ArtifactVersion | extensions.AgentRun]:
+        """The artifacts and runs that no message made. An import keeps them beside the messages."""
+        rest = self.conversation.replace(messages=[])
+        artifacts = [each[-1] for id, each in extensions.artifacts(rest).items() if each == self.artifacts[id]]
+        runs = extensions.runs(rest)
+        latest = extensions.runs(self.conversation) if runs else {}
+        return [*artifacts, *(run for id, run in runs.items() if run == latest[id])]
+
     def html(self) -> list[tuple[int, str]]:
-        messages: Sequence[ConversationMessage] = self.conversation.messages[self.start : self.end]
         return [
             (number, render("message.html", window=self, number=number, message=message))
-            for number, message in enumerate(messages, self.start)
+            for number, message in enumerate(self.conversation.messages[self.start : self.end], self.start)
         ]

@@ -4,6 +4,7 @@ const isLive = "live" in document.body.dataset;
 const $ = (id) => document.getElementById(id);
 const SHOWN_JSON = 200_000;
 let savedJson = "";
+let saveError = null;
 
 function notify(text) {
   $("notice").textContent = text ?? "";
@@ -33,14 +34,25 @@ function keepingPlace(change) {
 }
 
 let listing = 0;
-async function refreshThreads() {
+let listed = 0;
+async function refreshThreads(least = 0) {
   const turn = ++listing;
-  const limit = document.querySelectorAll(".thread").length;
+  const limit = (listed = Math.max(listed, least, document.querySelectorAll(".thread").length));
   const html = await request(`/threads?current=${current}&limit=${limit}`);
-  if (turn !== listing) return;
+  if (turn !== listing || document.querySelectorAll(".thread").length > limit) return;
   const focused = document.activeElement.closest(".thread")?.href;
   $("threads").replaceChildren(parsed(html));
   [...document.querySelectorAll(".thread")].find((link) => link.href === focused)?.focus();
+}
+
+// Each thread is a page of its own, and opening one should not lose the reader's place in the list.
+async function keepPlaceInList() {
+  const [count, top] = JSON.parse(sessionStorage.place ?? "[0, 0]");
+  addEventListener("pagehide", () => {
+    sessionStorage.place = JSON.stringify([document.querySelectorAll(".thread").length, $("threads").scrollTop]);
+  });
+  if (count > document.querySelectorAll(".thread").length) await refreshThreads(count);
+  $("threads").scrollTop = top;
 }
 
 function setListing(isShown) {
@@ -48,12 +60,23 @@ function setListing(isShown) {
   $("menu").setAttribute("aria-expanded", isShown);
 }
 
-const decide = (button, approved) => request(`${thread}/decide`, { approval: button.dataset.approval, approved });
+async function write(action, body) {
+  await request(`${thread}/${action}`, body);
+  // After a conflict the server goes on from the saved thread, which is not the one that this page follows.
+  if (!saveError) return;
+  unfollow();
+  follow();
+}
+
+const decide = (button, approved) => write("decide", { approval: button.dataset.approval, approved });
 
 const actions = {
   new: async () => location.assign((await request("/new", {})).url),
   delete: async () => location.assign((await request(`${thread}/delete`, {})).url),
-  stop: () => request(`${thread}/stop`, {}),
+  async stop() {
+    $("composer").elements.text.focus();
+    await request(`${thread}/stop`, {});
+  },
   approve: (button) => decide(button, true),
   reject: (button) => decide(button, false),
   menu: () => setListing(!document.body.classList.contains("listing")),
@@ -95,6 +118,7 @@ const busy = new WeakSet();
 async function once(element, action) {
   if (busy.has(element)) return;
   busy.add(element);
+  notify(saveError);
   try {
     await action(element);
   } catch (error) {
@@ -137,12 +161,16 @@ function showMessage(number, html) {
   if (focusedKey) message.querySelector(`[data-key="${focusedKey}"] > summary`)?.focus();
 }
 
+let events = null;
 function follow() {
-  const events = new EventSource(`${thread}/events`);
+  if (events || document.hidden) return;
+  events = new EventSource(`${thread}/events`);
   let state;
   events.onmessage = ({ data }) => {
     const frame = JSON.parse(data);
     keepingPlace(() => frame.messages.forEach(([number, html]) => showMessage(number, html)));
+    for (let number = frame.count; $(`m${number}`); number++) $(`m${number}`).remove();
+    saveError = frame.error;
     $("blank").hidden = frame.count > 0;
     $("send").hidden = frame.replying;
     $("stop").hidden = !frame.replying;
@@ -162,8 +190,12 @@ function follow() {
     if (events.readyState === EventSource.CLOSED) gone();
     else notify("The connection to the server is lost. Trying again…");
   };
-  // A page in the browser's history would otherwise hold one of its few connections.
-  addEventListener("pagehide", () => events.close(), { once: true });
+}
+
+// A browser has only six connections to a server, so a page that is out of sight gives up its own.
+function unfollow() {
+  events?.close();
+  events = null;
 }
 
 function compose() {
@@ -174,7 +206,7 @@ function compose() {
     if (!box.value.trim() || $("send").hidden) return;
     once(form, async () => {
       const text = box.value;
-      await request(`${thread}/send`, { text });
+      await write("send", { text });
       // Cleared only once it is saved, and without what was typed meanwhile.
       if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
       $("content").scrollTop = $("content").scrollHeight;
@@ -192,5 +224,9 @@ if (thread) $("content").scrollTop = $("content").scrollHeight;
 if (thread && isLive) {
   compose();
   addEventListener("pageshow", follow);
+  addEventListener("pagehide", unfollow);
+  // Connecting again would replace a reply that could not be saved.
+  document.addEventListener("visibilitychange", () => saveError || (document.hidden ? unfollow() : follow()));
 }
 if (location.pathname === "/") setListing(true);
+keepPlaceInList().catch((error) => notify(error.message));
