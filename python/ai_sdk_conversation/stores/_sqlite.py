@@ -34,7 +34,9 @@ class _Database:
 
     def _connected(self) -> sqlite3.Connection:
         if self._connection is None:
-            connection = sqlite3.connect(self.path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self.path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+            )
             self._connection = connection
             connection.text_factory = bytes  # a column that was edited by hand holds text
             # A commit has reached the disk when it returns, and deleted text is overwritten.
