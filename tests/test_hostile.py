@@ -1,6 +1,7 @@
 """Hostile input, in a child process with 1 GB of address space, so that a crash fails just one test."""
 
 import sys
+import sysconfig
 from textwrap import dedent
 
 import pytest
@@ -116,14 +117,21 @@ def test_a_file_over_the_default_max_bytes_is_refused_unread(tmp_path):
     [
         'holding(["x" * MILLION] * 9_000)',
         "holding(chr(0) * 200 * MILLION)",
-        """loads(b'{"messages":[{ "x":"'.ljust(700 * MILLION))""",
+        pytest.param(
+            """loads(b'{"messages":[{ "x":"'.ljust(700 * MILLION))""",
+            marks=pytest.mark.skipif(
+                bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+                reason="the input fits in address space that mimalloc reserved before the cap",
+            ),
+        ),
         """loads(in_message(b'"metadata":{%s"":0}' % (b'"":0,' * 50 * MILLION)))""",
         """loads(in_message(b'"x":[%s0]' % (b'{"":0,"":0},' * 20 * MILLION)))""",
         """loads(in_root(b'"x":"%s\\xf0\\x9f\\x98\\x80"' % (b"x" * 220 * MILLION))).extra""",
     ],
     ids=[
         "shared string",
-        "sixfold string", "text to respell",
+        "sixfold string",
+        "text to respell",
         "repeated keys",
         "many objects",
         "wide string",

@@ -28,6 +28,7 @@ from .. import (
     ToolCallPart,
     _core,
 )
+from .._base64 import decode_any_base64
 from .._edit import Patch, member
 from ._store import DIGEST, BlobException, BlobStore, digest_of
 
@@ -161,10 +162,9 @@ def _collision(*steps: str | int) -> ConversationException:
 
 
 def _leniently_decoded(text: str) -> bytes:
-    """The bytes of base64 in either alphabet, whatever its padding and line breaks. Other text stands for itself."""
-    digits = "".join(text.split()).replace("%3D", "=").replace("%3d", "=").rstrip("=")
+    """The bytes of base64 in any spelling, URL-escaped padding too. Other text stands for itself."""
     try:
-        return base64.b64decode(digits + "=" * (-len(digits) % 4), "-_", validate=True)
+        return decode_any_base64(text.replace("%3D", "=").replace("%3d", "="))
     except ValueError:
         return text.encode("utf-8", "surrogatepass")
 

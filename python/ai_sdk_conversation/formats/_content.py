@@ -4,6 +4,7 @@ import base64
 import json
 from typing import Any
 
+from .._base64 import decode_any_base64
 from .._calls import INPUT_PENDING
 from .._packing import DATA_URL, fits
 from ._residue import Json
@@ -40,9 +41,8 @@ def inline_data(text: object) -> Json | None:
     """A data object of base64 in any usual spelling, or None if it is not that."""
     if not isinstance(text, str):
         return None
-    digits = "".join(text.split()).rstrip("=")
     try:
-        data = base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
+        data = decode_any_base64(text)
     except ValueError:
         return None
     return {"kind": "bytes", "base64": base64.b64encode(data).decode()}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import ConversationFileBytes, FilePart, ImagePart, Part, ReasoningFilePart, ToolResultPart, thaw
+from .._base64 import decode_any_base64
 from ..formats._content import base64_of, content_parts, media_type_of, text_or
 
 
@@ -53,7 +54,7 @@ def _item(item: dict[str, Any]) -> object:
     media_type = media_type_of(item | {"mimeType": text_or(item.get("mimeType"), "")})
     if (text := base64_of(item)) is None:
         return File(name, media_type, text_or(item.get("uri"), "") or None, None)
-    return File(name, media_type, None, lambda: base64.urlsafe_b64decode(text + "=="))
+    return File(name, media_type, None, lambda: decode_any_base64(text))
 
 
 def file_at(part: Part, item: int | None) -> File | None:

@@ -11,6 +11,7 @@ from functools import cached_property
 import jinja2
 
 from .. import ApprovalPart, Conversation, Part, TextPart, ToolCallPart, ToolResultPart, UnknownPart, extensions
+from .._base64 import decode_any_base64
 from .._calls import CLAIMED
 from ..formats._content import RAW_INPUT, object_or_empty, text_or
 from ..stores import ConversationSummary, group_by_recency
@@ -33,7 +34,7 @@ def token_of(id: str) -> str:
 
 
 def id_of(token: str) -> str:
-    return base64.urlsafe_b64decode(token + "==").decode("utf-8", "surrogatepass")
+    return decode_any_base64(token).decode("utf-8", "surrogatepass")
 
 
 def _brief(text: str) -> str:
