@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 import traceback
+import warnings
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 
@@ -76,8 +77,11 @@ def append_retrying(store, message):
 
 def forked(function, *arguments):
     """The id of a child process that runs the function."""
-    if process := os.fork():
-        return process
+    with warnings.catch_warnings():
+        # Forking beside a connection pool's threads is what servers do, and what the stores must survive.
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+        if process := os.fork():
+            return process
     try:
         function(*arguments)
         os._exit(0)
