@@ -84,7 +84,8 @@ fn kernels_agree(text: &[u8]) {
     let [a, b, c] = &mut <[Decoder; 3]>::default();
     let decode = |decoder| Decode {
         decoder,
-        text: &string, at: 1,
+        text: &string,
+        at: 1,
     };
     let decoded = decode(a).run(Scalar);
     assert_eq!(decode(b).run(Baseline), decoded);
