@@ -14,7 +14,8 @@ TIMED_IMPORT = "from time import perf_counter as now; start = now(); import ai_s
 
 
 def test_two_threads(report, scale, rounds):
-    job = one_pass("load", OURS, generate.documents("agent", scale) * 10)
+    # Long enough that waking the threads and placing them on cores is a small share of the time.
+    job = one_pass("load", OURS, generate.documents("agent", scale) * 200)
 
     def run_twice(pool):
         for future in [pool.submit(job), pool.submit(job)]:
