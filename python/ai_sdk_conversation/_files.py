@@ -12,10 +12,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO
 
+MAX_BYTES = 2**30  # as in the signature of `loads`
 _CHUNK = 1 << 20
 
 
-def load(source: str | os.PathLike[str] | IO[bytes], *, max_bytes: int = 2**30) -> Conversation:
+def load(source: str | os.PathLike[str] | IO[bytes], *, max_bytes: int = MAX_BYTES) -> Conversation:
     """Read a conversation from a path or a binary file.
 
     Raises a ConversationException if it is not a valid snapshot, or is longer than `max_bytes`.

@@ -18,6 +18,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from .. import Conversation, _core
+from .._files import MAX_BYTES
 from . import _cluster, _engine, _output
 from ._arrow import ArrowParts
 from ._engine import Function, Progress, Reading, Rejected, Settings
@@ -43,7 +44,6 @@ __all__ = [
     "write",
 ]
 
-_MAX_BYTES = 2**30
 _SHARD_BYTES = 128 * 2**20
 
 
@@ -51,7 +51,7 @@ def scan(
     *sources: Path,
     format: str = "snapshot",
     workers: int | None = None,
-    max_bytes: int = _MAX_BYTES,
+    max_bytes: int = MAX_BYTES,
     progress: Progress | None = None,
 ) -> Generator[Record, None, None]:
     """Yield a Record for each record, good or bad. Closing or dropping the generator stops the workers."""
@@ -62,7 +62,7 @@ def validate(
     *sources: Path,
     format: str = "snapshot",
     workers: int | None = None,
-    max_bytes: int = _MAX_BYTES,
+    max_bytes: int = MAX_BYTES,
     progress: Progress | None = None,
     on_error: OnError | None = None,
     client: Any = None,
@@ -77,7 +77,7 @@ def stats(
     *sources: Path,
     format: str = "snapshot",
     workers: int | None = None,
-    max_bytes: int = _MAX_BYTES,
+    max_bytes: int = MAX_BYTES,
     progress: Progress | None = None,
     on_error: OnError | None = None,
     client: Any = None,
@@ -129,7 +129,7 @@ def transform(
     to: str = "snapshot",
     format: str = "snapshot",
     workers: int | None = None,
-    max_bytes: int = _MAX_BYTES,
+    max_bytes: int = MAX_BYTES,
     progress: Progress | None = None,
     on_error: OnError | None = None,
     client: Any = None,
@@ -163,7 +163,7 @@ def to_arrow(
     *sources: Path,
     format: str = "snapshot",
     workers: int | None = None,
-    max_bytes: int = _MAX_BYTES,
+    max_bytes: int = MAX_BYTES,
     progress: Progress | None = None,
     on_error: OnError | None = None,
 ) -> ArrowParts:
