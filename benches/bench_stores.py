@@ -10,10 +10,10 @@ from random import Random
 from statistics import median
 
 import pytest
-from tests import postgres_server
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import stores
+from tests import postgres_server
 
 from .measure import clean_collector, fastest, seconds
 

@@ -5,10 +5,10 @@ from itertools import count
 import pytest
 from hypothesis import HealthCheck, settings
 
-import postgres_server
 from ai_sdk_conversation import stores
+from tests import postgres_server
 
-pytest.register_assert_rewrite("support", "ai_sdk_conversation.stores.testing")
+pytest.register_assert_rewrite("tests.support", "ai_sdk_conversation.stores.testing")
 
 # A test that lacks a package or a program is skipped, except where all of them should be there.
 MAY_SKIP = os.environ.get("AICONV_NO_SKIPS") != "1"
@@ -60,3 +60,10 @@ def address(new_address):
 def store(address):
     with stores.open_store(address) as opened:
         yield opened
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """Every test works in an empty folder, and its subprocesses write UTF-8."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8")

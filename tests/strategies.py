@@ -8,8 +8,8 @@ from random import Random
 from hypothesis import strategies as st
 
 import ai_sdk_conversation as api
-import reference
-from support import compact, joined
+from tests import reference
+from tests.support import compact, joined
 
 AWKWARD = '"\\/\b\n\x00\x1f\x7f\x80\xe9\xff\u0100\u2028\u4e2d\ud83d\ude00\ufeff\uffff\U0001f9ed\U0010ffff a'
 

@@ -10,11 +10,11 @@ import sys
 import pytest
 
 import ai_sdk_conversation as api
-from samples import KEYWORDS
-from support import ROOT, compact
+from tests.samples import KEYWORDS
+from tests.support import ROOT, compact
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# That one is a module, which test_live_examples.py runs against a stand-in server.
+# That one is a module, which live/test_examples.py runs against a stand-in server.
 SCRIPTS = sorted(path for path in (ROOT / "examples").glob("*.py") if path.name != "openai_responder.py")
 
 

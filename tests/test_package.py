@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import ai_sdk_conversation as api
-from samples import PART_KEYWORDS, each_class
-from support import run_python
+from tests.samples import PART_KEYWORDS, each_class
+from tests.support import run_python
 
 CALLABLES = [name for name in api.__all__ if inspect.isclass(getattr(api, name)) or name[0].islower()]
 

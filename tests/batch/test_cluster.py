@@ -1,0 +1,181 @@
+"""A real Dask cluster of worker processes, on loopback, gives what one machine gives."""
+
+import gzip
+import json
+import logging
+import os
+import signal
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from ai_sdk_conversation import batch
+from tests.batch.support import (
+    BAD_ROLE,
+    BOM,
+    TORN,
+    aiconv,
+    array,
+    described,
+    found,
+    good,
+    indented,
+    lines,
+    posix_only,
+    put,
+    sized,
+    tree,
+    varied,
+)
+from tests.support import refused
+
+distributed = pytest.importorskip("distributed")
+
+MIXED = (
+    BOM + lines(b"?", good(1) + b"\r", b"", b"\r", BOM + BAD_ROLE, b"\x1f\x8b", b"[", b"{", sized(400), good(2)) + TORN
+)
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # With no dashboard the scheduler still serves HTTP, on a fixed port of every interface.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path_factory.mktemp("dask")),
+        silence_logs=logging.CRITICAL,
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def comparable(report):
+    return replace(report, errors=described(report.errors))
+
+
+def contents(folder):
+    return [conversation for _, conversation in found(folder)]
+
+
+def test_a_shard_may_begin_at_any_byte(client):
+    text = BOM + lines(b"?", b"", b"{}\r", b"\r", BOM + b"[", b"\x1f\x8b", b"{", b"1" * 12) + b'{"'
+    local = comparable(batch.validate(put("a.jsonl", text), max_bytes=9))
+    assert local.invalid == 7
+    for size in 1, 2, 3, 5, len(text) - 1, len(text):
+        assert comparable(batch.validate("a.jsonl", max_bytes=9, client=client, shard_bytes=size)) == local, size
+
+
+@pytest.mark.parametrize("shard_bytes", [len(good(1)) + 7, 1000, 10**9])
+def test_stats_over_files_of_every_kind(client, shard_bytes):
+    records = varied(12)
+    put("in/a.jsonl", MIXED)
+    put("in/b.json", lines(*records, BAD_ROLE))
+    put("in/c.json", array(*records, BAD_ROLE))
+    put("in/d.jsonl", lines(*map(indented, [BAD_ROLE, *records])))
+    put("in/e.jsonl.gz", gzip.compress(lines(*records, BAD_ROLE))[:-4])
+    put("in/f.json", b"")
+    put("in/g.jsonl", b"\n" * 300 + lines(*[sized(2000)] * 2, TORN))
+    calls = []
+    stats = batch.stats("in", client=client, shard_bytes=shard_bytes, progress=lambda *call: calls.append(call))
+    assert comparable(stats) == comparable(batch.stats("in"))
+    assert calls[-1] == (sum(path.stat().st_size for path in Path("in").iterdir()),) * 2
+    assert (len(calls) == 7) == (shard_bytes == 10**9)
+
+
+@pytest.mark.parametrize(
+    ("target", "suffix"), [("out", ".jsonl"), ("out.jsonl.gz", ".jsonl.gz"), ("out.json.zst/", ".json.zst")]
+)
+def test_transform_writes_a_file_for_each_shard(client, target, suffix):
+    def clean(conversation):
+        return None if conversation.id == "1" else conversation.replace(id="clean")
+
+    options = {"max_bytes": 300, "shard_bytes": 200}
+    local = batch.transform(clean, put("a.jsonl", MIXED), target="local.jsonl", rejects="local.bad", **options)
+    report = batch.transform(clean, "a.jsonl", target=target, rejects="bad", client=client, **options)
+    assert comparable(report) == comparable(local)
+    assert sorted(os.listdir(target)) == [f"part-{number:05}{suffix}" for number in range(-(-len(MIXED) // 200))]
+    assert contents(target) == contents("local.jsonl") != []
+    assert Path("bad").read_bytes() == Path("local.bad").read_bytes()
+    assert not list(Path().glob(".*"))
+
+
+def test_parquet_from_a_cluster(client):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    put("a.jsonl", b"\n" + lines(*varied(40)))
+    batch.transform(None, "a.jsonl", "a.jsonl", target="local.parquet")
+    batch.transform(None, "a.jsonl", "a.jsonl", target="out.parquet", client=client, shard_bytes=4000)
+    assert len(os.listdir("out.parquet")) > 2
+    assert parquet.read_table("out.parquet").to_pylist() == parquet.read_table("local.parquet").to_pylist()
+
+
+def test_a_failed_run_leaves_nothing(client):
+    put("a.jsonl", lines(*[good()] * 9, TORN, *[good()] * 9))
+    with refused("truncated", match=r"^a\.jsonl:10: ") as caught:
+        batch.transform(None, "a.jsonl", target="out", client=client, shard_bytes=300)
+    assert caught.value.line == 10
+    with pytest.raises(ZeroDivisionError):
+        batch.transform(lambda _: 1 / 0, "a.jsonl", target="out", rejects="bad", client=client, shard_bytes=300)
+    assert tree() == ["a.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"target": "full"}, "new or empty"),
+        ({"target": "-"}, "is a folder"),
+        ({"rejects": "out/bad"}, "outside the target"),
+        ({"shard_bytes": 0}, "shard_bytes"),
+    ],
+)
+def test_a_wrong_call(client, options, words):
+    os.mkdir("out")
+    with pytest.raises(ValueError, match=words):
+        batch.transform(None, put("full/a.json", good()), client=client, **{"target": "out"} | options)
+    assert tree() == ["full", "full/a.json", "out"]
+
+
+def test_the_command_runs_on_a_cluster(client):
+    on_cluster = "--scheduler", client.scheduler.address, "--shard-bytes", "200"
+    put("a.jsonl", MIXED)
+    assert aiconv("stats", "a.jsonl", *on_cluster) == aiconv("stats", "a.jsonl")
+    status, out, _ = aiconv("convert", "a.jsonl", "-o", "out", "--rejects", "bad", "--json", *on_cluster)
+    assert (status, json.loads(out)["written"], len(contents("out"))) == (0, 3, 3)
+    assert aiconv("validate", "-", *on_cluster) == (
+        2,
+        "",
+        "aiconv: -: a cluster reads files, not standard input or pipes\n",
+    )
+
+
+@posix_only
+def test_a_worker_that_is_killed_midway_changes_nothing(client):
+    marker = os.path.abspath("killed")
+
+    def kill_once(conversation):
+        if conversation.id == "c25" and not os.path.exists(marker):
+            os.mkdir(marker)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return conversation
+
+    put("a.jsonl", lines(*(line for record in varied(50) for line in (record, TORN))))
+    local = batch.transform(None, "a.jsonl", target="local.jsonl", rejects="local.bad")
+    report = batch.transform(kill_once, "a.jsonl", target="out", rejects="bad", client=client, shard_bytes=3000)
+    assert os.path.exists(marker)
+    assert comparable(report) == comparable(local)
+    assert b"".join(path.read_bytes() for path in sorted(Path("out").iterdir())) == Path("local.jsonl").read_bytes()
+    assert Path("bad").read_bytes() == Path("local.bad").read_bytes()
+    assert not list(Path().rglob(".*"))
+
+    def kill_a_worker(done, total):
+        if victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    client.wait_for_workers(2)
+    victims = list(client.run(os.getpid).values())[:1]
+    stats = batch.stats("a.jsonl", client=client, shard_bytes=500, progress=kill_a_worker)
+    assert (comparable(stats), victims) == (comparable(batch.stats("a.jsonl")), [])
+    client.wait_for_workers(2)

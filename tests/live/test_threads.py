@@ -1,0 +1,220 @@
+"""Opening, listing, releasing, deleting and closing threads."""
+
+import asyncio
+import gc
+import threading
+import weakref
+
+import pytest
+
+from ai_sdk_conversation import history
+from ai_sdk_conversation.live import BusyException, Threads
+from ai_sdk_conversation.stores import AsyncStore, ConflictException, MemoryStore, SQLiteStore
+from tests.live.support import (
+    NEVER,
+    OFTEN,
+    FaultyStore,
+    Paused,
+    answered,
+    echo,
+    ending,
+    on_a_loop,
+    settle,
+    started,
+    until,
+)
+from tests.support import conversation, said
+
+
+@pytest.mark.parametrize("wrap", [lambda store: store, AsyncStore], ids=["plain", "async"])
+@on_a_loop
+async def test_a_thread_is_saved_at_its_first_message_at_checkpoints_and_at_the_end(wrap, tmp_path):
+    with SQLiteStore(tmp_path / "chats.db") as store:
+        async with Threads(wrap(store), respond := Paused(), **OFTEN) as threads:
+            chat = await threads.new()
+            assert list(await threads.list()) == []
+            await chat.send("Plan a weekend")
+            assert store.load(chat.id).messages[0].text == "Plan a weekend"
+            await until(lambda: ending(store.load(chat.id)) == ("streaming", "one "))
+            respond.go.set()
+            await chat.wait()
+            assert ending(store.load(chat.id)) == ("complete", "one two")
+            await chat.send("Something else")
+            assert [summary.title for summary in await threads.list()] == ["Plan a weekend"]
+
+
+@on_a_loop
+async def test_a_plain_store_saves_off_the_event_loop():
+    savers = set()
+
+    class Watched(MemoryStore):
+        def save(self, *arguments, **options):
+            savers.add(threading.current_thread())
+            super().save(*arguments, **options)
+
+    async with Threads(Watched(), echo) as threads:
+        await answered(threads)
+    assert savers
+    assert threading.current_thread() not in savers
+
+
+@on_a_loop
+async def test_a_reply_that_nobody_holds_goes_on_while_another_thread_is_open():
+    async with Threads(MemoryStore(), respond := Paused(), **NEVER) as threads:
+        first = (await started(threads)).id
+        await respond.started.wait()
+        assert (await threads.new()).id != first
+        gc.collect()
+        chat = await threads.open(first)
+        assert ending(chat.conversation) == ("streaming", "one ")
+        with pytest.raises(BusyException):
+            await chat.send("Again")
+        respond.go.set()
+        await chat.wait()
+        assert ending(chat.conversation) == ("complete", "one two")
+
+
+@on_a_loop
+async def test_idle_sessions_are_released_unless_listened_to():
+    async with Threads(MemoryStore(), echo) as threads:
+        sessions = [weakref.ref(await answered(threads)) for _ in range(20)]
+        events = (await threads.open((await threads.list())[-1].id)).subscribe()
+        await settle()
+        gc.collect()
+        assert len(threads._every_session) == 1
+        await events.aclose()
+        gc.collect()
+        assert [each() for each in sessions] == [None] * 20
+        assert len(threads._every_session) == 0
+
+
+@on_a_loop
+async def test_new_reuses_a_thread_until_somebody_writes_in_it():
+    async with Threads(store := FaultyStore(), echo) as threads:
+        (id,) = {chat.id for chat in await asyncio.gather(threads.new(), threads.new())}
+        gc.collect()
+        chat = await threads.open(id)
+        assert await threads.new() is chat
+        store.gate.clear()
+        sending = asyncio.create_task(chat.send("Hello"))
+        await until(lambda: store.is_holding)
+        other = await threads.new()
+        assert other is not chat
+        store.gate.set()
+        await sending
+        assert await threads.delete(other.id) is False
+        assert await threads.new() not in (chat, other)
+
+
+@on_a_loop
+async def test_opening_gives_one_session_and_writes_nothing_until_the_user_acts():
+    store = MemoryStore()
+    store.save(stored := conversation(said("q"), said("a", "Half", role="assistant", status="streaming")))
+    async with Threads(store, echo, **OFTEN) as threads:
+        (chat,) = set(await asyncio.gather(*(threads.open("c") for _ in range(8))))
+        assert chat.conversation == history.recover(stored)
+        await chat.stop()
+        with pytest.raises(KeyError):
+            await threads.open("missing")
+    assert store.load("c") == stored
+    async with Threads(store, echo) as threads:
+        await (chat := await threads.open("c")).send("Go on")
+        await chat.wait()
+    assert [each.status for each in store.load("c").messages] == ["complete", "interrupted", "complete", "complete"]
+
+
+@on_a_loop
+async def test_of_two_writers_one_gets_a_conflict_and_nothing_is_interleaved():
+    store = MemoryStore()
+    async with Threads(store, respond := Paused(), **NEVER) as here, Threads(store, echo) as there:
+        ours = await started(here)
+        await (theirs := await there.open(ours.id)).send("Theirs")
+        await theirs.wait()
+        respond.go.set()
+        with pytest.raises(ConflictException):
+            await ours.wait()
+        assert ending(ours.conversation) == ("complete", "one two")
+        assert store.load(ours.id) == theirs.conversation == (await here.open(ours.id)).conversation
+        events = ours.subscribe()
+    assert [event async for event in events] == []
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+@pytest.mark.parametrize("held", ["nothing", "send", "checkpoint", "end"])
+@on_a_loop
+async def test_a_deleted_thread_is_not_brought_back(held, is_cancelled):
+    async with Threads(store := FaultyStore(), respond := Paused(), **(NEVER if held == "end" else OFTEN)) as threads:
+        chat = await threads.new()
+        events, sending = chat.subscribe(), asyncio.create_task(chat.send("Hello"))
+        if held != "send":
+            await sending
+        if held == "end":
+            respond.go.set()
+        if held != "nothing":
+            store.gate.clear()
+            await until(lambda: store.is_holding)
+        deleting = asyncio.create_task(threads.delete(chat.id))
+        await asyncio.sleep(0)
+        if is_cancelled:
+            deleting.cancel()
+        opening = asyncio.create_task(threads.open(chat.id))
+        await settle()
+        store.gate.set()
+        await sending
+        with pytest.raises(KeyError):
+            await opening
+        assert is_cancelled or await deleting
+        assert [event async for event in events]
+        with pytest.raises(ConflictException):
+            await chat.send("Again")
+    assert list(store.real.list()) == []
+
+
+@on_a_loop
+async def test_a_thread_deleted_elsewhere_is_not_brought_back():
+    async with Threads(store := MemoryStore(), respond := Paused(), **OFTEN) as threads:
+        chat = await started(threads)
+        store.delete(chat.id)
+        respond.go.set()
+        with pytest.raises(ConflictException):
+            await chat.wait()
+    assert store.load(chat.id) is None
+
+
+@on_a_loop
+async def test_leaving_the_block_saves_every_reply_and_ends_everything():
+    async with Threads(store := MemoryStore(), Paused(), **NEVER) as threads:
+        chats = [await started(threads) for _ in range(3)]
+    assert [ending(store.load(chat.id)) for chat in chats] == [("interrupted", "one ")] * 3
+    assert [event async for event in chats[0].subscribe()] == []
+    assert asyncio.all_tasks() == {asyncio.current_task()}
+    for late in (threads.new(), threads.open(chats[0].id), threads.delete(chats[0].id), chats[0].send("Hello")):
+        with pytest.raises(RuntimeError, match="closed"):
+            await late
+
+
+@on_a_loop
+async def test_leaving_the_block_during_a_send_leaves_no_turn_unfinished():
+    async with Threads(store := FaultyStore(), Paused()) as threads:
+        store.gate.clear()
+        sending = asyncio.create_task(started(threads))
+        await until(lambda: store.is_holding)
+        asyncio.get_running_loop().call_later(0.01, store.gate.set)
+    assert ending(store.real.load((await sending).id))[0] == "interrupted"
+
+
+@on_a_loop
+async def test_leaving_the_block_raises_if_a_stopped_reply_is_lost():
+    await started(threads := Threads(store := FaultyStore(), Paused(), **NEVER))
+    store.error = OSError("disk full")
+    with pytest.raises(OSError, match="disk full"):
+        await threads.__aexit__(None, None, None)
+
+
+@on_a_loop
+async def test_bad_arguments_are_refused():
+    with pytest.raises(ValueError, match="checkpoint_seconds"):
+        Threads(MemoryStore(), echo, checkpoint_seconds=0)
+    async with Threads(MemoryStore(), echo) as threads:
+        with pytest.raises(ValueError, match="needs text"):
+            await started(threads, "")
