@@ -8,7 +8,7 @@ from . import Part
 from ._enums import ApprovalStatus, ConversationMessageStatus, ConversationRole
 from ._errors import ConversationException, ConversationValidationException
 from ._frozen import FrozenDict
-from .batch._sources import Shard
+from ._shared.sources import Shard
 
 _Tree: TypeAlias = Mapping[str, Any]
 _Bytes: TypeAlias = bytes | bytearray | memoryview

@@ -16,9 +16,10 @@ from . import (
     Part,
     ToolCallPart,
 )
-from ._calls import CLAIMED, INPUT_PENDING, Call, Placed, calls_of, quoted
-from ._edit import with_member
-from ._fingerprint import fingerprint_of
+from ._shared.calls import CLAIMED, INPUT_PENDING, Call, Placed, calls_of
+from ._shared.edits import with_member
+from ._shared.fingerprint import fingerprint_of
+from ._shared.text import quoted
 
 __all__ = ["ApprovalException", "claim", "decide", "fingerprint", "pending", "request", "verify"]
 

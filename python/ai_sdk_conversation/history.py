@@ -18,11 +18,12 @@ from . import (
     ConversationMessageStatus,
     ConversationRole,
     ToolResultPart,
-    _core,
 )
-from ._calls import Call, calls_of, quoted
-from ._edit import with_member
-from .extensions._runs import cancelled
+from ._shared.calls import Call, calls_of
+from ._shared.edits import with_member
+from ._shared.native import Record, json_of, objects_with, path_of
+from ._shared.runs import cancelled
+from ._shared.text import quoted
 
 __all__ = ["Finding", "check", "fork", "recover", "trim"]
 
@@ -76,17 +77,17 @@ def _check_call(call: Call) -> Iterator[tuple[int, Finding]]:
         yield result.message, Finding("duplicate_result", result.path, reason)
 
 
-def _lone_surrogates(record: _core._Record, path: tuple[str | int, ...]) -> Iterator[Finding]:
+def _lone_surrogates(record: Record, path: tuple[str | int, ...]) -> Iterator[Finding]:
     def search(value: object, path: tuple[str | int, ...]) -> Iterator[Finding]:
         # The last step is the value's key, which may be what is broken.
         if any(isinstance(text, str) and _SURROGATE.search(text) for text in (value, *path[-1:])):
-            yield Finding("lone_surrogate", _core._path(path), "the text holds half of a surrogate pair")
+            yield Finding("lone_surrogate", path_of(path), "the text holds half of a surrogate pair")
         if isinstance(value, dict | list):
             for step, item in value.items() if isinstance(value, dict) else enumerate(value):
                 yield from search(item, (*path, step))
 
     # Canonical JSON spells a lone surrogate this way, so most records need no closer look.
-    if b"\\ud" in (text := _core._json(record)):
+    if b"\\ud" in (text := json_of(record)):
         yield from search(json.loads(text), path)
 
 
@@ -210,7 +211,7 @@ def fork(conversation: Conversation, *, at: str, id: str) -> Conversation:
     length = next(number for number, message in enumerate(conversation.messages, 1) if message.id == last.id)
     forked = conversation.replace(id=id, messages=conversation.messages[:length])
     origin = {"conversationId": conversation.id, "messageId": last.id}
-    root = dict(_core._objects(forked, "messages"))[()]
+    root = dict(objects_with(forked, "messages"))[()]
     if "metadata" not in root:
         return forked.replace(metadata={"forkedFrom": origin})
     return with_member(forked, "forkedFrom", origin, object_end=root["metadata"][2])

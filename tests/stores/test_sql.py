@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import _core, stores
-from ai_sdk_conversation.stores._contract import digest
+from ai_sdk_conversation._shared.native import digest
 from tests.postgres_server import PASSWORD
 from tests.stores.support import append_retrying, chat, edit_stored, ids, in_sql, only, sql
 from tests.support import compact, said

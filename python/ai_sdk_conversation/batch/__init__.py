@@ -19,11 +19,11 @@ from typing import TYPE_CHECKING, Any
 
 from .. import Conversation, _core
 from .._files import MAX_BYTES
+from .._shared.sources import Path, expand, refuse_to_overwrite, suffixes
 from . import _cluster, _engine, _output
 from ._arrow import ArrowParts
 from ._engine import Function, Progress, Reading, Rejected, Settings
 from ._reports import LargeConversation, OnError, Record, Report, Stats, Tally, ToolStats, TransformReport
-from ._sources import Path, expand, refuse_to_overwrite, suffixes
 
 if TYPE_CHECKING:
     from ..formats import Loss

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from .. import _core
-from .._extras import needs_extra
+from .._shared.extras import needs_extra
 
 _ROW_GROUP_BYTES = 32 << 20
 

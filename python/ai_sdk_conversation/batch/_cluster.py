@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from .._atomic import sync_folder
+from .._shared.sources import Shard, suffixes, total_size
 from . import _engine, _output
 from ._engine import Function, Reading, Rejected
 from ._reports import OnError, Tally
-from ._sources import Shard, suffixes, total_size
 
 _SUFFIXES = {"lines": ".jsonl", "parquet": ".parquet"}
 

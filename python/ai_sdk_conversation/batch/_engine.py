@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
 
 from .. import Conversation, _core
+from .._shared.sources import Shard, total_size
 from . import _foreign, _output
 from ._reports import LargeConversation, OnError, Record, Tally
-from ._sources import Shard, total_size
 
 Progress: TypeAlias = Callable[[int, int | None], object]
 Function: TypeAlias = Callable[[Conversation], Conversation | None]

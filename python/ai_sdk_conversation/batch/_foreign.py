@@ -7,12 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .. import Conversation, ConversationException
+from .._shared.names import FORMATS, OWN
 
 if TYPE_CHECKING:
     from ..formats import Loss
 
-OWN = "snapshot"
-FORMATS = (OWN, "bit", "openai", "anthropic")
 # A literal beyond the range of a float is read as infinity, and Python writes that as a word that JSON lacks.
 _FOR_WORDS = {"Infinity": "1e999", "NaN": "null"}
 _STRING_OR_WORD = re.compile(r'"(?:[^"\\]++|\\.)*+"|Infinity|NaN')

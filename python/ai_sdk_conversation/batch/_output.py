@@ -10,12 +10,12 @@ from typing import Any, BinaryIO, Self, TypeAlias, cast
 
 from .. import Conversation, _core, dumps
 from .._atomic import atomic_write
+from .._shared.names import CONTAINERS, OWN
+from .._shared.sources import LINES, Path, suffixes
 from . import _foreign
-from ._sources import LINES, Path, suffixes
 
 Write: TypeAlias = Callable[[bytes], object]
 
-CONTAINERS = ("lines", "array", "snapshot", "parquet")
 _SLICE = 1 << 20
 _BY_SUFFIX = {".json": "json", ".parquet": "parquet"} | dict.fromkeys(LINES, "lines")
 
@@ -42,13 +42,13 @@ class Target:
             raise ValueError("only a snapshot or an array can be indented")
         if container == "parquet" and compression:
             raise ValueError(f"{name}: Parquet is compressed inside, and takes no {compression}")
-        if container == "parquet" and format != _foreign.OWN:
+        if container == "parquet" and format != OWN:
             raise ValueError(f"Parquet holds rows, and not the {format} format")
         return cls(name, container, indent, format)
 
     @property
     def is_canonical(self) -> bool:
-        return self.indent is None and self.format == _foreign.OWN
+        return self.indent is None and self.format == OWN
 
 
 class _Compressing(io.RawIOBase):
@@ -88,7 +88,7 @@ class Writer:
 
     def add(self, conversation: Conversation) -> None:
         format, indent = self._target.format, self._target.indent
-        if format == _foreign.OWN:
+        if format == OWN:
             self._add(dumps(conversation, indent=indent))
         else:
             self._add(_foreign.exported(conversation, format, indent, self._on_loss))

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any, Self, TypeAlias
 
 from .. import Conversation, ConversationException, ConversationSyntaxException, _core
+from .._shared.names import ranked
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,14 +154,14 @@ class Tally:
         self.largest = sorted(self.largest, key=lambda large: -large.size)[: _core._LARGEST]
 
     def _common(self) -> dict[str, Any]:
-        return {"valid": self.valid, "by_code": _ranked(self.by_code), "errors": self.errors}
+        return {"valid": self.valid, "by_code": ranked(self.by_code), "errors": self.errors}
 
     def report(self) -> Report:
         return Report(**self._common())
 
     def transform_report(self) -> TransformReport:
         return TransformReport(
-            **self._common(), written=self.written, losses=_ranked(self.counts.get("losses", Counter()))
+            **self._common(), written=self.written, losses=ranked(self.counts.get("losses", Counter()))
         )
 
     def stats(self) -> Stats:
@@ -170,10 +171,10 @@ class Tally:
         totals, errors = counted("totals"), counted("errors")
         return Stats(
             **self._common(),
-            messages_by_role=_ranked(counted("roles")),
-            messages_by_status=_ranked(counted("statuses")),
-            parts_by_type=_ranked(counted("parts")),
-            tools={name: ToolStats(calls, errors[name]) for name, calls in _ranked(counted("calls")).items()},
+            messages_by_role=ranked(counted("roles")),
+            messages_by_status=ranked(counted("statuses")),
+            parts_by_type=ranked(counted("parts")),
+            tools={name: ToolStats(calls, errors[name]) for name, calls in ranked(counted("calls")).items()},
             unanswered_calls=totals["unanswered_calls"],
             pending_approvals=totals["pending_approvals"],
             inline_bytes=totals["inline_bytes"],
@@ -181,10 +182,6 @@ class Tally:
             size_percentiles=_percentiles(counted("sizes")),
             largest=self.largest,
         )
-
-
-def _ranked(counts: Counter[str]) -> dict[str, int]:
-    return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
 
 
 def _percentiles(counts: Counter[int]) -> dict[int, int]:

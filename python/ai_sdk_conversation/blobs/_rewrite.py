@@ -26,18 +26,17 @@ from .. import (
     ReasoningFilePart,
     RedactedReasoningPart,
     ToolCallPart,
-    _core,
 )
-from .._base64 import decode_any_base64
-from .._edit import Patch, member
+from .._shared.base64 import decode_any_base64
+from .._shared.content import STORED, STRIPPED
+from .._shared.edits import Patch, member
+from .._shared.native import decode_base64, json_of, objects_with, patched, path_of
 from ._store import DIGEST, BlobException, BlobStore, digest_of
 
 Record: TypeAlias = Conversation | ConversationMessage
 Members: TypeAlias = dict[str, tuple[int, int, int]]
 Path: TypeAlias = tuple[str | int, ...]
 
-STORED = "aiconv-blob:"
-STRIPPED = "aiconv-stripped:"
 _URI = re.compile(
     rf"{STORED}sha256:(?P<digest>{DIGEST})\?size=\d+(?:&kind=(?P<kind>bytes|base64)(?P<text>&text)?|(?P<extra>&extra))?"
 )
@@ -56,12 +55,12 @@ def each_record(conversation: Conversation, patches: Callable[[Record], Iterator
     for number, message in enumerate(conversation.messages):
         try:
             found = list(patches(message))
-            messages.append(_core._patched(message, found) if found else message)
+            messages.append(patched(message, found) if found else message)
         except ConversationException as error:
             raise _moved(error, f"$.messages[{number}]") from None
         is_changed |= bool(found)
     if found := list(patches(conversation)):
-        conversation = _core._patched(conversation, found)
+        conversation = patched(conversation, found)
     return conversation.replace(messages=messages) if is_changed else conversation
 
 
@@ -104,9 +103,9 @@ class Removal:
             yield from self._copy_patches(record)
 
     def _data_patches(self, record: Record) -> Iterator[Patch]:
-        if not (objects := _core._objects(record, "base64")):
+        if not (objects := objects_with(record, "base64")):
             return
-        text, parts = _core._json(record), _parts(record)
+        text, parts = json_of(record), _parts(record)
         for path, members in objects:
             kind, at = _value(text, members, "kind"), members["base64"][1]
             if kind not in (b'"bytes"', b'"base64"') or text[at : at + 1] != b'"':
@@ -114,7 +113,7 @@ class Removal:
             owner = _part_at(parts, path, "data")
             if isinstance(owner, RedactedReasoningPart) and not self.redacted_reasoning:
                 continue
-            data, spelled = _core._decode_base64(record, at), None
+            data, spelled = decode_base64(record, at), None
             if data is None:
                 spelled = _value(text, members, "base64")
                 data = _leniently_decoded(json.loads(spelled))
@@ -140,13 +139,13 @@ class Removal:
     def _copy_patches(self, record: Record) -> Iterator[Patch]:
         """What this leaves of a fingerprint matches no call."""
         for cls, key in _COPIES:
-            if not (objects := _core._objects(record, key)):
+            if not (objects := objects_with(record, key)):
                 continue
-            text, parts = _core._json(record), _parts(record)
+            text, parts = json_of(record), _parts(record)
             for path, members in objects:
                 old = json.loads(_value(text, members, key)) if isinstance(_part_at(parts, path), cls) else None
                 if isinstance(old, str) and _COPIED_KIND.search(old):
-                    yield *members[key][1:], _core._json(_COPIED_BASE64.sub(self._stripped_copy, old))
+                    yield *members[key][1:], json_of(_COPIED_BASE64.sub(self._stripped_copy, old))
 
     def _stripped_copy(self, match: re.Match[str]) -> str:
         opening, text = match.groups()
@@ -157,7 +156,7 @@ class Removal:
 
 
 def _collision(*steps: str | int) -> ConversationException:
-    path = _core._path(steps)
+    path = path_of(steps)
     return ConversationException(f"{path}: this name is needed to put the bytes back", "reserved_name", path)
 
 
@@ -175,13 +174,13 @@ def _file_patches(members: Members, uri: str) -> Iterator[Patch]:
     if len(members) == 2:
         yield key, end, member("uri", uri)
     else:
-        yield key, brace, _core._json(_EXTRA) + b":"
+        yield key, brace, json_of(_EXTRA) + b":"
         yield members["kind"][0] - 1, end, b"}," + member("uri", uri + "&extra")
 
 
 def _tree_form(is_crowded: bool) -> tuple[bytes, str]:
     """The kind, and the URI's key. The Dart SDK reads the kind `url`, but an object may be using that key itself."""
-    return (_core._json(_MARK), "base64") if is_crowded else (b'"url"', "url")
+    return (json_of(_MARK), "base64") if is_crowded else (b'"url"', "url")
 
 
 def _tree_patches(members: Members, uri: str) -> Iterator[Patch]:
@@ -196,16 +195,16 @@ class Restoration:
     store: BlobStore
 
     def patches(self, record: Record) -> Iterator[Patch]:
-        if STORED.encode() not in (text := _core._json(record)):
+        if STORED.encode() not in (text := json_of(record)):
             return
         parts = _parts(record)
         for key in ("uri", "url", "base64", _MARK):
-            for path, members in _core._objects(record, key):
+            for path, members in objects_with(record, key):
                 if _value(text, members, key).startswith(b'"' + STORED.encode()):
                     try:
                         yield from self._restore(text, parts, path, members, key)
                     except BlobException as error:
-                        raise _moved(error, _core._path((*path, key))) from None
+                        raise _moved(error, path_of((*path, key))) from None
 
     def _restore(self, text: bytes, parts: Sequence[Part], path: Path, members: Members, key: str) -> Iterator[Patch]:
         start, _, end = members[key]
@@ -224,7 +223,7 @@ class Restoration:
                 yield from ((start, end + 1, b""), (*members["base64"][1:], self._fetch(uri)[1]))
         elif (_value(text, members, "kind"), key) == _tree_form("base64" in members):
             found, data = self._fetch(uri)
-            yield *members["kind"][1:], _core._json(found["kind"] or "bytes")
+            yield *members["kind"][1:], json_of(found["kind"] or "bytes")
             yield start, end, b'"base64":' + data
 
     def _fetch(self, uri: bytes) -> tuple[re.Match[str], bytes]:
@@ -237,5 +236,5 @@ class Restoration:
         # The URI chose this blob, so it must not get to put anything but a string there.
         with suppress(ValueError):
             if data.startswith(b'"'):
-                return found, _core._json(json.loads(data))
+                return found, json_of(json.loads(data))
         raise BlobException("the URI calls for text, and the blob is not that", "invalid_blob_uri")

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 from .. import ConversationSyntaxException, batch
-from .._extras import needs_extra
-from ..batch._foreign import FORMATS, OWN
+from .._shared.extras import needs_extra
+from .._shared.names import FORMATS, OWN
 from ._terminal import BAD_DATA, CANNOT_RUN, OK, harmless
 
 _WORTH_A_BAR = 500 * 2**20

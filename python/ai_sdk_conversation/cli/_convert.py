@@ -7,9 +7,7 @@ from functools import partial
 from typing import Any
 
 from .. import Conversation, ConversationException, batch
-from ..batch._engine import Function
-from ..batch._foreign import FORMATS, OWN
-from ..batch._output import CONTAINERS
+from .._shared.names import CONTAINERS, FORMATS, OWN
 from . import _batch
 from ._list import add_scope_option
 from ._terminal import BAD_DATA, OK, Commands, complain, harmless
@@ -37,7 +35,7 @@ def register(commands: Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def _cleaning(arguments: argparse.Namespace) -> Function | None:
+def _cleaning(arguments: argparse.Namespace) -> Callable[[Conversation], Conversation] | None:
     """What to do to each conversation. It pickles, for a cluster."""
     if not (arguments.recover or arguments.strip_bytes or arguments.externalize is not None):
         return None

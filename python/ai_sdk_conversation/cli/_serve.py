@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import batch
-from .._extras import needs_extra
-from ..batch._foreign import OWN
+from .._shared.extras import needs_extra
+from .._shared.names import OWN
 from ._batch import add_format_option
 from ._list import add_scope_option
 from ._terminal import BAD_DATA, OK, Commands, complain, harmless
@@ -29,8 +29,7 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with needs_extra("web", "aiconv serve"):
-        from ..web._server import serve
-    from ..web._archive import Archive
+        from ..web import Archive, serve
     from . import _stores
 
     if not 0 <= arguments.port <= 65535:
@@ -61,12 +60,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _fill(archive: Any, source: str, format: str) -> int:
     """Returns how many records were bad."""
-    from . import _stores
-
     bad = 0
     for record in batch.scan(source, format=format):
         if record.conversation is not None:
-            archive.add(record, _stores._own_time(record.conversation))
+            archive.add(record)
         elif (bad := bad + 1) <= _NAMED:
             complain(str(record))
     if bad:

@@ -10,13 +10,14 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import contextmanager
+from datetime import datetime
 from typing import BinaryIO
 
 from .. import Conversation, batch, dumps, stores
 from .._atomic import atomic_write
-from .._calls import quoted
+from .._shared.text import quoted
+from .._shared.times import instant, own_time
 from ..stores._catalog import log
 from ..stores._contract import Expected, Store
 from ..stores._folder import MARKER
@@ -101,7 +102,7 @@ def restore(store: Store, path: str, times: dict[str, datetime], *, overwrite: b
         advice = "" if conversation.id in seen else "; to replace it, pass --overwrite"
         seen.add(conversation.id)
         try:
-            if _put(store, conversation, expected, times.get(conversation.id) or _own_time(conversation)):
+            if _put(store, conversation, expected, times.get(conversation.id) or own_time(conversation)):
                 continue
             complain(f"the store already has another conversation {quoted(conversation.id)}{advice}")
         except stores.DamagedException as fault:
@@ -121,18 +122,6 @@ def _put(store: Store, conversation: Conversation, expected: Expected, updated_a
     return True
 
 
-def _instant(text: str) -> datetime:
-    if (moment := datetime.fromisoformat(text)).tzinfo is None:
-        raise ValueError("no time zone")
-    return moment.astimezone(UTC)
-
-
-def _own_time(conversation: Conversation) -> datetime | None:
-    with suppress(TypeError, ValueError, OverflowError):
-        return _instant(conversation.metadata.get("updatedAt", ""))
-    return None
-
-
 def write_times(backup: str, times: dict[str, datetime]) -> None:
     with atomic_write(backup + TIMES) as file:
         for id, moment in times.items():
@@ -142,7 +131,7 @@ def write_times(backup: str, times: dict[str, datetime]) -> None:
 def read_times(backup: str) -> dict[str, datetime]:
     try:
         with open(backup + TIMES, "rb") as file:
-            return {each["id"]: _instant(each["updatedAt"]) for each in map(json.loads, file)}
+            return {each["id"]: instant(each["updatedAt"]) for each in map(json.loads, file)}
     except FileNotFoundError:
         return {}
     except (ValueError, LookupError, TypeError, OverflowError):

@@ -13,8 +13,8 @@ from datetime import datetime
 from pathlib import Path
 
 from .. import batch
-from ..batch._foreign import OWN
-from ..batch._sources import Shard, expand, refuse_to_overwrite
+from .._shared.names import OWN
+from .._shared.sources import Shard, expand, refuse_to_overwrite
 from ..stores._catalog import is_snapshot_name
 from ..stores._open import local_path
 from . import _stores

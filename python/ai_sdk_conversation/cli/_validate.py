@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .. import batch
-from ..batch._reports import Tally
+from .._shared.names import ranked
 from . import _batch
 from ._terminal import BAD_DATA, OK, Commands, harmless
 
@@ -46,16 +46,19 @@ class _Findings:
     def validate(self, *sources: str, on_error: Any = None, **options: Any) -> batch.Report:
         from .. import history
 
-        tally = Tally()
+        valid, by_code = 0, Counter[str]()
+        errors: list[batch.Record] = []
         for record in batch.scan(*sources, **options):
             if record.conversation is None:
-                tally.add_error(record, on_error)
+                assert record.error is not None
+                by_code[record.error.code] += 1
+                (on_error or errors.append)(record)
                 continue
-            tally.valid += 1
+            valid += 1
             for finding in history.check(record.conversation):
                 self.by_code[finding.code] += 1
                 if self.is_printing:
                     print(harmless(f"{record.source}:{record.line}: {finding} [{finding.code}]"))
                 else:
                     self.kept.append({"source": record.source, "line": record.line} | asdict(finding))
-        return tally.report()
+        return batch.Report(valid=valid, by_code=ranked(by_code), errors=errors)

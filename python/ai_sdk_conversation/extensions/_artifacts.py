@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from .. import Conversation
-from .._packing import unpack
+from .._shared.packing import unpack
 from ._builtin import check_fields, known_fields, stored
 from ._from_json import from_json_value
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from .. import Conversation, UnknownPart, thaw
-from .._packing import unpack
+from .._shared.packing import unpack
 from ._from_json import hints_of, require_round_trip
 from ._to_json import to_json_value
 

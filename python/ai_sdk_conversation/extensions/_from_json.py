@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, Literal, Union, get_args, get_origin
 from uuid import UUID
 
-from .. import _core
+from .._shared.native import path_of
 from ._to_json import is_model
 
 _PARSERS: dict[object, abc.Callable[[str], object]] = {
@@ -38,7 +38,7 @@ def require_round_trip(hint: Any, original: object, written: Any) -> None:
     except Exception as error:  # an annotation may not resolve, and a class may refuse in any way it likes
         raise ValueError(str(error)) from error
     for path in _changes(original, restored, ()):
-        raise ValueError(f"{_core._path(path)} would come back changed")
+        raise ValueError(f"{path_of(path)} would come back changed")
 
 
 def _changes(old: Any, new: Any, path: tuple[str | int, ...]) -> abc.Iterator[tuple[str | int, ...]]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .. import ConversationPart, UnknownPart, thaw
+from .._shared.runs import RUN_TYPE
 from . import _artifacts, _builtin, _runs
 from ._from_json import from_json_value, require_round_trip
 from ._to_json import is_model, to_json_value
@@ -23,7 +24,7 @@ class _Entry:
 
 _BUILT_IN = (
     _Entry(_artifacts.TYPE, _artifacts.ArtifactVersion, _builtin.to_wire, _artifacts.from_wire),
-    _Entry(_runs.TYPE, _runs.AgentRun, _runs.to_wire, _runs.from_wire),
+    _Entry(RUN_TYPE, _runs.AgentRun, _runs.to_wire, _runs.from_wire),
 )
 
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from .. import Conversation, Part, UnknownPart, _core
-from .._packing import unpack
+from .. import Conversation
+from .._shared.packing import unpack
+from .._shared.runs import RUN_TYPE
 from . import _builtin
 from ._from_json import from_json_value
-
-TYPE = "x-agent-run"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,19 +66,4 @@ def from_wire(wire: Any) -> AgentRun:
 
 def runs(conversation: Conversation) -> dict[str, AgentRun]:
     """Return the latest state of each run by its id, in the order in which they began."""
-    return {run.run_id: run for run in _builtin.stored(conversation, TYPE, "x-agent-runs", from_wire)}
-
-
-def cancelled(part: Part) -> Part:
-    """A run that is planning or running as cancelled, with its open steps skipped. Any other part as it is."""
-    if not isinstance(part, UnknownPart) or part.type != TYPE:
-        return part
-    text, changes = _core._json(part), {}
-    for path, members in _core._objects(part, "status"):
-        _, start, end = members["status"]
-        match path, text[start:end]:
-            case ("data",), b'"planning"' | b'"running"':
-                changes[path] = (start, end, b'"cancelled"')
-            case ("data", "steps", int()), b'"pending"' | b'"running"' | b'"blocked"':
-                changes[path] = (start, end, b'"skipped"')
-    return _core._patched(part, list(changes.values())) if ("data",) in changes else part
+    return {run.run_id: run for run in _builtin.stored(conversation, RUN_TYPE, "x-agent-runs", from_wire)}

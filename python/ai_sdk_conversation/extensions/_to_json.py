@@ -10,7 +10,8 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from .. import ConversationValidationException, _core
+from .. import ConversationValidationException
+from .._shared.native import MAX_TREE_DEPTH, MAX_TREE_NODES, json_of, path_of
 
 
 def to_json_value(value: object, *, default: Callable[[Any], object] | None = None) -> Any:
@@ -21,7 +22,7 @@ def to_json_value(value: object, *, default: Callable[[Any], object] | None = No
     What cannot be written raises a ConversationValidationException with its path.
     """
     converted = _Converter(default).convert(value)
-    _core._json(converted)
+    json_of(converted)
     return converted
 
 
@@ -39,16 +40,16 @@ class _Converter:
         self.nodes = 0
 
     def refusal(self, code: str, reason: str) -> ConversationValidationException:
-        path = _core._path(self.path)
+        path = path_of(self.path)
         return ConversationValidationException(f"{path}: {reason}", code, path)
 
     def convert(self, value: object) -> Any:
         self.nodes += 1
-        if self.nodes > _core._MAX_TREE_NODES:
+        if self.nodes > MAX_TREE_NODES:
             self.path.clear()
-            raise self.refusal("too_many_nodes", f"a tree may hold at most {_core._MAX_TREE_NODES} values")
-        if len(self.path) > _core._MAX_TREE_DEPTH:
-            raise self.refusal("too_deep", f"a tree may be at most {_core._MAX_TREE_DEPTH} levels deep")
+            raise self.refusal("too_many_nodes", f"a tree may hold at most {MAX_TREE_NODES} values")
+        if len(self.path) > MAX_TREE_DEPTH:
+            raise self.refusal("too_deep", f"a tree may be at most {MAX_TREE_DEPTH} levels deep")
         if value is None or type(value) in (str, int, bool):
             return value
         if id(value) in self.open:
@@ -60,7 +61,7 @@ class _Converter:
             self.open.remove(id(value))
 
     def compound(self, value: Any) -> Any:
-        for _ in range(_core._MAX_TREE_DEPTH):
+        for _ in range(MAX_TREE_DEPTH):
             if isinstance(value, enum.Enum):
                 value = value.value
             elif is_model(type(value)):
@@ -121,6 +122,4 @@ class _Converter:
 
 def _order(item: Any) -> tuple[int, Any]:
     """Numbers, then strings, then the rest by their JSON: the same in every process."""
-    return (
-        (0, item) if isinstance(item, int | float) else (1, item) if isinstance(item, str) else (2, _core._json(item))
-    )
+    return (0, item) if isinstance(item, int | float) else (1, item) if isinstance(item, str) else (2, json_of(item))

@@ -4,37 +4,18 @@ import base64
 import json
 from typing import Any
 
-from .._base64 import decode_any_base64
-from .._calls import INPUT_PENDING
-from .._packing import DATA_URL, fits
-from ._residue import Json
+from .._shared.base64 import decode_any_base64
+from .._shared.calls import INPUT_PENDING, RAW_INPUT
+from .._shared.content import UNKNOWN_TYPE, Json, base64_of, media_type_of, text_or
+from .._shared.packing import DATA_URL, fits
 
-RAW_INPUT = "rawInput"
 FILE_TYPES = ("image", "file", "reasoning_file")
-UNKNOWN_TYPE = "application/octet-stream"
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def text_or(value: object, fallback: str) -> str:
-    return value if isinstance(value, str) and value else fallback
-
-
-def object_or_empty(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
 def present(**members: Any) -> Json:
     return {key: value for key, value in members.items() if value is not None}
-
-
-def strings(**members: Any) -> Json:
-    return {key: value for key, value in members.items() if isinstance(value, str)}
-
-
-def opaque(provider: str, raw: object) -> Json:
-    """The Dart SDK's part for what only one provider understands."""
-    return {"type": "opaque", "provider": provider, "raw": raw}
 
 
 def inline_data(text: object) -> Json | None:
@@ -68,11 +49,6 @@ def located(url: str) -> Json:
     return {"uri": url}
 
 
-def base64_of(part: Json) -> str | None:
-    data = part.get("data") or {}
-    return data.get("base64") if data.get("kind") in ("bytes", "base64") else None
-
-
 def reference_of(part: Json, namespace: str) -> str | None:
     data = part.get("data") or {}
     return data["id"] if data.get("kind") == "provider_reference" and data["namespace"] == namespace else None
@@ -80,13 +56,6 @@ def reference_of(part: Json, namespace: str) -> str | None:
 
 def reference(namespace: str, id: str) -> Json:
     return {"kind": "provider_reference", "namespace": namespace, "id": id}
-
-
-def media_type_of(part: Json) -> str:
-    """Providers demand a media type, and our images need not have one."""
-    signatures = {"iVBORw0KGgo": "image/png", "/9j/": "image/jpeg", "R0lGOD": "image/gif", "UklGR": "image/webp"}
-    sniffed = (name for start, name in signatures.items() if (base64_of(part) or "").startswith(start))
-    return part.get("mimeType") or next(sniffed, UNKNOWN_TYPE)
 
 
 def url_of(part: Json) -> str | None:
@@ -116,44 +85,6 @@ def parsed(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return ...
-
-
-# The items of a `content` output look like parts, but the Dart SDK gives some fields other names.
-_ITEM_NAMES = {"mimeType": "mediaType", "name": "filename"}
-
-
-def content_output(parts: list[Json]) -> Json:
-    items = []
-    for number, part in enumerate(parts):
-        item = {"id": f"tool-output-{number}"} | {_ITEM_NAMES.get(key, key): value for key, value in part.items()}
-        if "uri" in item:
-            item["data"] = {"kind": "url", "url": item.pop("uri")}
-        items.append(item)
-    return {"output": items, "outputKind": "content"}
-
-
-def content_parts(result: Json) -> list[Json] | None:
-    """The items of a `content` output as parts. Nothing has checked them, so one that is malformed is opaque."""
-    if result.get("outputKind") != "content" or not isinstance(result["output"], list):
-        return None
-    return list(map(_item_as_part, result["output"]))
-
-
-def _item_as_part(item: Any) -> Json:
-    match item:
-        case {"type": "text", "text": str()} | {"type": "opaque"}:
-            return dict(item)
-        case {"type": "image" | "file", "data": data}:
-            part = {key: value for key, value in item.items() if key not in ("data", *_ITEM_NAMES.values())}
-            part |= strings(**{ours: item.get(theirs) for ours, theirs in _ITEM_NAMES.items()})
-            match data:
-                case {"kind": "url", "url": str(url)}:
-                    return part | {"uri": url}
-                case {"kind": "bytes" | "base64", "base64": str()}:
-                    return part | {"data": data}
-                case {"kind": "provider_reference", "namespace": str(), "id": str()}:
-                    return part | {"data": data}
-    return opaque("", item)
 
 
 def output_text(result: Json) -> str:

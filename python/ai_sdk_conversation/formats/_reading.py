@@ -10,8 +10,9 @@ from itertools import count
 from typing import Any, TypeGuard
 
 from .. import Conversation, ConversationCodec, ConversationException, ConversationValidationException, dumps
-from .._packing import collapsed, fits, pack
-from ._residue import Json, quotes_source
+from .._shared.content import Json
+from .._shared.packing import collapsed, fits, pack
+from ._residue import quotes_source
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 _NAMES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", int: "a number", float: "a number"}

@@ -15,9 +15,9 @@ matches, and the edit wins.
 
 import hashlib
 import json
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
-Json: TypeAlias = dict[str, Any]
+from .._shared.content import Json
 
 
 def are_objects(value: object) -> TypeGuard[list[Json]]:

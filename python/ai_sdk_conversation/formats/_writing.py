@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .. import Conversation, ConversationCodec, ConversationException, _core
-from .._calls import quoted
-from .._packing import unpack
-from ..blobs._rewrite import STORED, STRIPPED
-from ._residue import Json, added_keys
+from .. import Conversation, ConversationCodec, ConversationException
+from .._shared.content import STORED, STRIPPED, Json
+from .._shared.native import path_of
+from .._shared.packing import unpack
+from .._shared.text import quoted
+from ._residue import added_keys
 
 KEYS = ("x-bit", "x-openai", "x-anthropic")
 """The extension fields in which each format keeps its hints."""
@@ -63,7 +64,7 @@ class Losses:
                 yield part, path
 
     def field(self, path: str, key: str, what: str = "this field") -> None:
-        self.add(path + _core._path([key])[1:], what)
+        self.add(path + path_of([key])[1:], what)
 
     def rest(self, record: Json, path: str, held: Collection[str]) -> None:
         """Reports each field of a record that is not among those `held`."""

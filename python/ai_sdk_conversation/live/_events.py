@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
-from .. import Conversation, ConversationMessage, _core
+from .. import Conversation, ConversationMessage
+from .._shared.native import json_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ def size_of(event: Event) -> int:
         case Delta():
             return 64 + len(event.text)
         case MessageAdded() | MessageUpdated() | TurnCompleted():
-            return len(_core._json(event.message))
+            return len(json_of(event.message))
     return 0
 
 

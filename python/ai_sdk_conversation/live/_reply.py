@@ -18,8 +18,9 @@ from .. import (
     ToolResultPart,
     approvals,
 )
-from .._calls import CLAIMED
-from .._edit import with_member
+from .._shared.calls import CLAIMED
+from .._shared.edits import with_member
+from .._shared.text import joined
 from ..extensions import to_json_value
 from ._events import Delta, Event, MessageUpdated
 
@@ -141,7 +142,7 @@ class Reply:
             return
         part = self._opened(kind)
         if part.half:
-            delta = (part.half + delta).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+            delta = joined(part.half + delta)
         delta, part.half = (delta[:-1], delta[-1]) if "\ud800" <= delta[-1] <= "\udbff" else (delta, "")
         self._write(part, delta)
 

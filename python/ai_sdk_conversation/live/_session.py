@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from .. import Conversation, ConversationMessage, ConversationPart, TextPart, approvals, history
+from .._shared.native import digest
+from .._shared.titles import title_of
 from ..stores import AsyncStore, ConflictException
-from ..stores._contract import digest
-from ..stores._summary import title_of
 from ._events import Event, MessageAdded, MessageUpdated, SaveFailed, Subscription, TurnCompleted, size_of
 from ._reply import Reply, created_now, new_id
 

@@ -13,7 +13,8 @@ from itertools import count
 from pathlib import Path
 
 from .. import Conversation, ConversationException, loads
-from ._contract import encoded, from_micros
+from .._shared.text import encoded
+from .._shared.times import from_micros
 from ._errors import DamagedException, StoreException, unreadable
 from ._summary import ConversationSummary, summarise
 

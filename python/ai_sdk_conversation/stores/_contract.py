@@ -6,11 +6,14 @@ import hashlib
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from heapq import nsmallest
 from typing import Final, Protocol, Self, TypeAlias, runtime_checkable
 
-from .. import Conversation, _core
+from .. import Conversation
+from .._shared.native import digest
+from .._shared.text import encoded, joined
+from .._shared.times import to_micros
 from ._errors import StoreException, conflict
 from ._summary import ConversationSummary
 
@@ -29,8 +32,6 @@ Expected: TypeAlias = Conversation | _Any | None
 Scope: TypeAlias = tuple[str, ...]
 Rank: TypeAlias = tuple[int, bytes]
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _KEY_BYTES = 1024
 
 
@@ -56,18 +57,6 @@ class ConversationStore(Protocol):
         """Remove a conversation, and return whether there was one."""
 
 
-def to_micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
-
-
-def from_micros(micros: int) -> datetime:
-    return _EPOCH + micros * _MICROSECOND
-
-
-def encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
-
-
 def key_of(name: bytes) -> bytes:
     """A name that is short enough for any index, and still differs from every other."""
     return name if len(name) <= _KEY_BYTES else name[:_KEY_BYTES] + hashlib.sha256(name).digest()
@@ -81,11 +70,6 @@ def rank(summary: ConversationSummary) -> Rank:
 def page(summaries: Iterable[ConversationSummary], limit: int | None, after: Rank | None) -> list[ConversationSummary]:
     later = (summary for summary in summaries if after is None or rank(summary) > after)
     return sorted(later, key=rank) if limit is None else nsmallest(limit, later, key=rank)
-
-
-def digest(conversation: Conversation) -> bytes:
-    """Of its canonical bytes. Stores keep this, so the rule may never change."""
-    return hashlib.sha256(_core._chain(conversation) + _core._json(conversation)).digest()
 
 
 def require_expected(id: str, expected: Expected, stored: bytes | None) -> None:
@@ -189,7 +173,6 @@ class Store(ABC):
 
 
 def _as_stored(name: str) -> str:
-    """In a snapshot, two surrogate halves that meet are one character."""
     if not isinstance(name, str):
         raise TypeError(f"expected a str, found {type(name).__name__}")
-    return name.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    return joined(name)

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .. import SCHEMA_VERSION, ConversationException, ConversationSchemaException
-from .._calls import quoted
+from .._shared.text import quoted
 
 
 class StoreException(Exception):

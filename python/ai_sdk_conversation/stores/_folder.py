@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-from .. import Conversation, _core, dumps
+from .. import Conversation, dumps
 from .._atomic import atomic_write, make_folder, sync_folder
+from .._shared.native import digest, json_of
+from .._shared.times import to_micros
 from ._catalog import Catalog, file_name, is_snapshot, safe_name
-from ._contract import ANY, Expected, Rank, Scope, Store, digest, page, require_expected, to_micros
+from ._contract import ANY, Expected, Rank, Scope, Store, page, require_expected
 from ._errors import DamagedException, StoreException, os_errors_translated, require_layout
 from ._locking import locked
 from ._summary import ConversationSummary
@@ -66,7 +68,7 @@ class FolderStore(Store):
                 if not (folder / MARKER).exists():
                     make_folder(folder)
                     with atomic_write(folder / MARKER) as file:
-                        file.write(_core._json({"layout": LAYOUT, "scope": scope}))
+                        file.write(json_of({"layout": LAYOUT, "scope": scope}))
             with locked(catalog.folder / _LOCK):
                 yield catalog
 

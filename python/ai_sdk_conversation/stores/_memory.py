@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from .. import Conversation
-from ._contract import Expected, Rank, Scope, Store, digest, page, require_expected
+from .._shared.native import digest
+from ._contract import Expected, Rank, Scope, Store, page, require_expected
 from ._summary import ConversationSummary, summarise
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from .._extras import needs_extra
+from .._shared.extras import needs_extra
 from ._errors import StoreException
 from ._sql import Connection, SQLStore, check_layout, create_tables
 

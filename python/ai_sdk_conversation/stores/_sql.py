@@ -13,9 +13,11 @@ from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from .. import Conversation, ConversationException, _core, loads
-from .._calls import quoted
-from ._contract import Expected, Rank, Scope, Store, digest, encoded, from_micros, key_of, rank, require_expected
+from .. import Conversation, ConversationException, loads
+from .._shared.native import changed_messages, digest, json_of
+from .._shared.text import encoded, quoted
+from .._shared.times import from_micros
+from ._contract import Expected, Rank, Scope, Store, key_of, rank, require_expected
 from ._errors import DamagedException, require_layout, unreadable
 from ._summary import ConversationSummary, summarise
 
@@ -64,7 +66,7 @@ class SQLStore(Store):
 
     @property
     def _scope_key(self) -> bytes:
-        return key_of(_core._json(self._scope))
+        return key_of(json_of(self._scope))
 
     def _where(self, id: str) -> tuple[bytes, bytes]:
         return self._scope_key, key_of(encoded(id))
@@ -104,8 +106,8 @@ class SQLStore(Store):
     def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None:
         where, new_digest = self._where(conversation.id), digest(conversation)
         old = expected if isinstance(expected, Conversation) else None
-        changed = _core._changed_messages(old, conversation)
-        if (head := _core._json(conversation)) != (old and _core._json(old)):
+        changed = changed_messages(old, conversation)
+        if (head := json_of(conversation)) != (old and json_of(old)):
             changed.insert(0, (_HEAD, head))
         summary = summarise(conversation, updated_at or datetime.now(UTC))
         with self._writing(b"\0".join(where)) as database:

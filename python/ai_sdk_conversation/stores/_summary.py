@@ -1,17 +1,15 @@
 """What a list shows of a conversation."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
-from .. import Conversation, FilePart, ImagePart, Part, TextPart, UnknownPart, _core
+from .. import Conversation, FilePart, ImagePart, Part, TextPart, UnknownPart
+from .._shared.text import cleaned, start_of
+from .._shared.titles import title_of
 
-_TITLE_UNITS = 48
 _PREVIEW_UNITS = 140
-_LINE_BREAK = re.compile(r"\r\n|[\r\n\f\x85\u2028\u2029]")
-_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,23 +29,9 @@ def summarise(conversation: Conversation, updated_at: datetime) -> ConversationS
     messages = conversation.messages
     preview = None
     if messages:
-        start, is_cut = _start("\n\n".join(filter(None, map(_shown, messages[-1].parts))), _PREVIEW_UNITS)
-        preview = _clean(start) + "..." * is_cut
+        start, is_cut = start_of("\n\n".join(filter(None, map(_shown, messages[-1].parts))), _PREVIEW_UNITS)
+        preview = cleaned(start) + "..." * is_cut
     return ConversationSummary(conversation.id, title_of(conversation), updated_at, preview, len(messages))
-
-
-def title_of(conversation: Conversation) -> str | None:
-    title = conversation.metadata.get("title")
-    if isinstance(title, str) and title.strip():
-        return _clean(title)
-    index = _core._next_user_text(conversation, 0)
-    while index is not None:
-        parts = conversation.messages[index].parts
-        if text := "\n\n".join(part.text for part in parts if isinstance(part, TextPart) and part.text).strip():
-            start, is_cut = _start(_LINE_BREAK.sub(" ", text[: 4 * _TITLE_UNITS]), _TITLE_UNITS)
-            return _clean(f"{start.rstrip()}..." if is_cut else start)
-        index = _core._next_user_text(conversation, index + 1)
-    return None
 
 
 def _shown(part: Part) -> str | None:
@@ -61,18 +45,6 @@ def _shown(part: Part) -> str | None:
         case UnknownPart(raw={"text": str(text)}):
             return text
     return None
-
-
-def _start(text: str, units: int) -> tuple[str, bool]:
-    """The whole characters that fit in so many UTF-16 units, as .NET counts, and whether any are left."""
-    start = text[:units]
-    while len(start.encode("utf-16-le", "surrogatepass")) > 2 * units:
-        start = start[:-1]
-    return start, len(start) < len(text)
-
-
-def _clean(text: str) -> str:
-    return _NOT_TEXT.sub("\ufffd", text)
 
 
 def group_by_recency(

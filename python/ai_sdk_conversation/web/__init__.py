@@ -1,3 +1,6 @@
-"""The page behind `aiconv serve`. The command is public, and these modules and routes are not."""
+"""The page behind `aiconv serve`. The command is public, and these names and routes are not."""
 
-__all__: list[str] = []
+from ._archive import Archive
+from ._server import serve
+
+__all__ = ["Archive", "serve"]

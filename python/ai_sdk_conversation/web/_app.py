@@ -16,10 +16,10 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from .. import Conversation, ConversationException, dumps
+from .._shared.times import from_micros
+from .._shared.titles import title_of
 from ..live import BusyException, ChatSession, Responder, Threads
 from ..stores import AsyncStore, ConflictException, ConversationStore, ConversationSummary, StoreException
-from ..stores._contract import from_micros
-from ..stores._summary import title_of
 from . import _stream, _views
 from ._files import file_at
 from ._guard import Guard

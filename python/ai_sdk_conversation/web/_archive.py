@@ -3,14 +3,12 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 
 from .. import Conversation, batch
-from ..stores import ANY, ConversationSummary, StoreException
-from ..stores._contract import page, rank
-from ..stores._summary import summarise
+from .._shared.times import own_time
+from ..stores import ANY, ConversationSummary, MemoryStore, StoreException
 
 
 class Archive:
@@ -18,10 +16,10 @@ class Archive:
 
     def __init__(self) -> None:
         self._conversations: dict[str, Conversation] = {}
-        self._summaries: list[ConversationSummary] = []
+        self._listed = MemoryStore()
         self._numbers = count(2)
 
-    def add(self, record: batch.Record, updated_at: datetime | None) -> None:
+    def add(self, record: batch.Record) -> None:
         conversation = record.conversation
         assert conversation is not None
         name, changed = conversation.id, datetime.now(UTC)
@@ -30,12 +28,12 @@ class Archive:
         with suppress(OSError):
             changed = datetime.fromtimestamp(os.path.getmtime(record.source), UTC)
         self._conversations[name] = conversation
-        self._summaries.append(replace(summarise(conversation, updated_at or changed), id=name))
+        self._listed.save(conversation.replace(id=name), expected=None, updated_at=own_time(conversation) or changed)
 
     def list(
         self, *, limit: int | None = None, after: ConversationSummary | None = None
     ) -> Sequence[ConversationSummary]:
-        return page(self._summaries, limit, rank(after) if after else None)
+        return self._listed.list(limit=limit, after=after)
 
     def load(self, id: str) -> Conversation | None:
         return self._conversations.get(id)

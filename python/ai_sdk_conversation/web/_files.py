@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import ConversationFileBytes, FilePart, ImagePart, Part, ReasoningFilePart, ToolResultPart, thaw
-from .._base64 import decode_any_base64
-from ..formats._content import base64_of, content_parts, media_type_of, text_or
+from .._shared.base64 import decode_any_base64
+from .._shared.content import base64_of, content_parts, media_type_of, text_or
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from starlette.concurrency import run_in_threadpool
 
+from .._shared.titles import title_of
 from ..live import ChatSession, Delta, MessageAdded, SaveFailed, Subscription
 from ..stores import ConflictException
-from ..stores._summary import title_of
 from ._views import PAGE, Window
 
 _FRAME_SECONDS = 0.05

@@ -11,11 +11,12 @@ from functools import cached_property
 import jinja2
 
 from .. import ApprovalPart, Conversation, Part, TextPart, ToolCallPart, ToolResultPart, UnknownPart, extensions
-from .._base64 import decode_any_base64
-from .._calls import CLAIMED
-from ..formats._content import RAW_INPUT, object_or_empty, text_or
+from .._shared.base64 import decode_any_base64
+from .._shared.calls import CLAIMED, RAW_INPUT
+from .._shared.content import object_or_empty, text_or
+from .._shared.text import encoded
+from .._shared.times import to_micros
 from ..stores import ConversationSummary, group_by_recency
-from ..stores._contract import encoded, to_micros
 from ._files import File, file_of, items_of
 from ._markdown import is_link, markdown
 

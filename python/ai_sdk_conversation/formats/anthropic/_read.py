@@ -4,11 +4,12 @@ import base64
 from typing import Any
 
 from ... import Conversation
-from ..._packing import pack
+from ..._shared.calls import RAW_INPUT
+from ..._shared.content import UNKNOWN_TYPE, Json, content_output, opaque, strings, text_or
+from ..._shared.packing import pack
 from .. import _content as content
-from .._content import UNKNOWN_TYPE, strings, text_or
 from .._reading import CallBook, chat_record, expect, finish, numbered, objects, own_id, reading, refusal, seal
-from .._residue import Json, are_objects, difference
+from .._residue import are_objects, difference
 from .._writing import Losses
 from ._write import KEY, Writer
 
@@ -66,7 +67,7 @@ class _Reader:
             case "tool_use":
                 part: Json = {"type": "tool_call", "name": text_or(block.get("name"), "unnamed"), KEY: hints}
                 part |= content.arguments_fields(block.get("input", {}))
-                if content.RAW_INPUT in part:
+                if RAW_INPUT in part:
                     hints["is_raw"] = True
                 self.book.add(part, hints, block.get("id"), number)
                 self.writer.calls[part["callId"]] = part
@@ -81,13 +82,13 @@ class _Reader:
         if isinstance(body, str):
             return result | {"output": body, "outputKind": "error_text" if is_error else "text"}
         if are_objects(body):
-            return result | content.content_output([self._kept(_content(item), item) for item in body])
+            return result | content_output([self._kept(_content(item), item) for item in body])
         return result | {"output": body, "outputKind": "error_json" if is_error else "json", KEY: {"as": "json"}}
 
     def _kept(self, part: Json | None, block: Json) -> Json:
         """The part with all of `block` that it does not hold, or an opaque one if it is None."""
         if part is None or (rendered := self.writer.block(part, "")) is None:
-            return content.opaque("anthropic", block)
+            return opaque("anthropic", block)
         if residue := difference(rendered, block):
             part.setdefault(KEY, {}).update(residue)
         return part

@@ -4,9 +4,10 @@ import base64
 from typing import Any
 
 from ... import Conversation
-from ..._calls import INPUT_PENDING
+from ..._shared.calls import INPUT_PENDING, RAW_INPUT
+from ..._shared.content import Json, base64_of, content_parts, media_type_of
 from .. import _content as content
-from .._residue import Json, restored
+from .._residue import restored
 from .._writing import (
     HELD,
     HELD_OF_RESULT,
@@ -110,7 +111,7 @@ class Writer:
                 is_raw = raw is not None and hints.get("is_raw")
                 arguments = content.parsed(raw or "") if is_raw else part["arguments"]
                 block = {"type": "tool_use", "id": self._id(part), "name": part["name"], "input": arguments}
-                return block, (*held, INPUT_PENDING, content.RAW_INPUT) if is_raw else held
+                return block, (*held, INPUT_PENDING, RAW_INPUT) if is_raw else held
             case "tool_result":
                 return self._result(part, path, hints), HELD_OF_RESULT
             case "opaque" if part.get("provider") == "anthropic":
@@ -122,7 +123,7 @@ class Writer:
 
     def _result(self, result: Json, path: str, hints: Json) -> Json:
         body: Any
-        if (items := content.content_parts(result)) is None:
+        if (items := content_parts(result)) is None:
             body = result["output"] if hints.get("as") == "json" else content.output_text(result)
         else:
             body = []
@@ -136,7 +137,7 @@ class Writer:
 
 def _file(part: Json, variant: str | None) -> Json | None:
     """`variant` is the type of source that a file was read from, which is then written whatever it holds."""
-    data, media_type = content.base64_of(part), content.media_type_of(part)
+    data, media_type = base64_of(part), media_type_of(part)
     is_image = part["type"] == "image" or (not variant and media_type in _IMAGES)
     if id := content.reference_of(part, "anthropic"):
         source = {"type": "file", "file_id": id}

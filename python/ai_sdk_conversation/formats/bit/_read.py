@@ -3,11 +3,12 @@
 from typing import Any
 
 from ... import Conversation
-from ..._packing import collapsed, fits, pack
+from ..._shared.calls import RAW_INPUT
+from ..._shared.content import UNKNOWN_TYPE, Json, object_or_empty, opaque, strings, text_or
+from ..._shared.packing import collapsed, fits, pack
 from .. import _content as content
-from .._content import UNKNOWN_TYPE, object_or_empty, strings, text_or
 from .._reading import CallBook, Ids, content_id, expect, finish, is_id, objects, own_id, reading, seal
-from .._residue import Json, difference
+from .._residue import difference
 from .._writing import Losses
 from . import _values as values
 from . import _work as work
@@ -61,11 +62,11 @@ class _Reader:
         parts: list[Json] = []
         for part, here in objects(source.get("parts"), f"{path}.parts"):
             expect(part.get("kind"), str, f"{here}.kind")
-            made = self._parts(part, number) or [content.opaque("bit", part)]
+            made = self._parts(part, number) or [opaque("bit", part)]
             parts += self._named(made, part, expect(part.get("partId"), str, f"{here}.partId"), id)
         for slot, key, make in (("attachments", "attachmentId", _attachment), ("citations", "citationId", _citation)):
             for item, _ in objects(source.get(slot), f"{path}.{slot}"):
-                made = [(make(item) or content.opaque("bit", item)) | {KEY: {"slot": slot}}]
+                made = [(make(item) or opaque("bit", item)) | {KEY: {"slot": slot}}]
                 parts += self._named(made, item, item.get(key), id)
         if run := self.unplaced_runs.pop(text_or(source.get("runId"), ""), None):
             parts.append({"id": self.ids.take(None, f"{id}.run"), "type": work.RUN, "data": self._run(run)})
@@ -117,7 +118,7 @@ class _Reader:
         call: Json = {"type": "tool_call", "name": text_or(source["toolName"], "unnamed"), KEY: hints}
         if source.get("arguments") is not None:
             call |= content.arguments_fields(source["arguments"])
-            if content.RAW_INPUT in call:
+            if RAW_INPUT in call:
                 hints["is_raw"] = True
             elif isinstance(source.get("rawArguments"), str):
                 hints["has_text"] = True
@@ -142,7 +143,7 @@ class _Reader:
             if (origin := self.sources.get(part["id"])) is None:
                 continue
             if (rendered := self.writer.part(part, path)) is None:
-                kept = {"id": part["id"], KEY: part.get(KEY, {})} | content.opaque("bit", origin)
+                kept = {"id": part["id"], KEY: part.get(KEY, {})} | opaque("bit", origin)
                 part.clear()
                 part |= kept
             elif residue := difference(rendered, origin):

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from ..._shared.content import Json, object_or_empty, strings
 from .. import _content as content
 from .._reading import is_id
-from .._residue import Json
 from .._writing import Losses
 
 KEY = "x-bit"
@@ -76,7 +76,7 @@ def name(value: object, fallback: str = "unnamed") -> str:
 
 
 def texts(source: Json, *keys: str) -> Json:
-    return content.strings(**{key: source.get(key) for key in keys})
+    return strings(**{key: source.get(key) for key in keys})
 
 
 def text_list(value: object) -> list[str]:
@@ -88,7 +88,7 @@ def whole(value: object, bits: int = 32) -> int | None:
 
 
 def usage(value: object) -> Json:
-    given = content.object_or_empty(value)
+    given = object_or_empty(value)
     cost = given.get("cost")
     counts = {key: whole(given.get(key), 64) for key in _TOKENS}
     is_decimal = isinstance(cost, int | float) and not isinstance(cost, bool) and abs(cost) < 1e28
@@ -96,7 +96,7 @@ def usage(value: object) -> Json:
 
 
 def error(value: object, kind: str = "unknown") -> Json | None:
-    given = {"message": value} if isinstance(value, str) else content.object_or_empty(value)
+    given = {"message": value} if isinstance(value, str) else object_or_empty(value)
     if not isinstance(given.get("message"), str):
         return None
     after = given.get("retryAfter")
@@ -122,6 +122,6 @@ def shallow(value: Any, path: str, losses: Losses) -> Any:
 
 def report_dropped(given: object, written: Collection[str], path: str, losses: Losses) -> None:
     """Reports the members of an object that did not make it into the Bit object written for it."""
-    for key, value in content.object_or_empty(given).items():
+    for key, value in object_or_empty(given).items():
         if key not in written and value not in (None, []):
             losses.field(path, key)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..._shared.content import Json, object_or_empty
 from .. import _content as content
-from .._residue import Json, difference, restored
+from .._residue import difference, restored
 from .._writing import Losses
 from . import _values as values
 
@@ -94,7 +95,7 @@ def render_run(run: Json, path: str, losses: Losses) -> Json:
 def id_of(part: Json) -> Any:
     """The id of the artifact or run in a part, or None if it holds neither."""
     key = {ARTIFACT: "artifactId", RUN: "runId"}.get(part["type"], "")
-    id = content.object_or_empty(part.get("data")).get(key)
+    id = object_or_empty(part.get("data")).get(key)
     return id if key and isinstance(id, str) else None
 
 

@@ -8,10 +8,11 @@ from collections import defaultdict
 from typing import Any
 
 from ... import Conversation
-from ..._calls import INPUT_PENDING
+from ..._shared.calls import INPUT_PENDING, RAW_INPUT
+from ..._shared.content import UNKNOWN_TYPE, Json, base64_of, media_type_of, strings
 from .. import _content as content
 from .._reading import is_id
-from .._residue import Json, restored
+from .._residue import restored
 from .._writing import HELD, HELD_OF_RESULT, Losses, OnLoss, is_stand_in, messages_of, parts_of, writing
 from . import _values as values
 from . import _work as work
@@ -155,11 +156,11 @@ class Writer:
                     "uri",
                     "title",
                     "sourceId",
-                    "mediaType" if part.get("mediaType") == content.UNKNOWN_TYPE else "",
+                    "mediaType" if part.get("mediaType") == UNKNOWN_TYPE else "",
                 )
                 return {"kind": "citation", "citation": citation} if slot == "parts" else citation, held
             case "tool_call":
-                return self._call(part, path, hints), ("callId", "name", "arguments", INPUT_PENDING, content.RAW_INPUT)
+                return self._call(part, path, hints), ("callId", "name", "arguments", INPUT_PENDING, RAW_INPUT)
             case "tool_result" if not part.get("preliminary"):
                 call = self.calls[part["callId"]]
                 named = {"toolCallId": _call_id(call), "toolName": values.name(part.get("toolName", call["name"]))}
@@ -205,7 +206,7 @@ class Writer:
             error = values.error({"message": content.output_text(result), "code": code}, "tool")
             return {"isSuccess": False, "error": error} | text
         value = values.shallow(output, f"{path}.output", self.losses)
-        return {"isSuccess": True} | content.present(value=value) | content.strings(text=output) | text
+        return {"isSuccess": True} | content.present(value=value) | strings(text=output) | text
 
 
 def _call_id(call: Json) -> Any:
@@ -213,7 +214,7 @@ def _call_id(call: Json) -> Any:
 
 
 def _attachment(part: Json) -> Json:
-    media_type, data = content.media_type_of(part), content.base64_of(part)
+    media_type, data = media_type_of(part), base64_of(part)
     family = media_type.partition("/")[0]
     return content.present(
         attachmentId=part["id"],

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ... import Conversation
-from ..._packing import fits, pack
+from ..._shared.content import UNKNOWN_TYPE, Json, content_output, object_or_empty, opaque, strings, text_or
+from ..._shared.packing import fits, pack
 from .. import _content as content
-from .._content import UNKNOWN_TYPE, object_or_empty, strings, text_or
 from .._reading import CallBook, chat_record, expect, finish, numbered, objects, own_id, reading, seal
-from .._residue import Json, are_objects, difference
+from .._residue import are_objects, difference
 from .._writing import Losses
 from ._write import KEY, SPELLINGS, Writer, details_text
 
@@ -82,7 +82,7 @@ class _Reader:
     def _kept(self, part: Json | None, source: Any, **hints: str) -> Json:
         """The part with all of `source` that it does not hold, or an opaque one if it is None."""
         if part is None:
-            return content.opaque("openai", source) | {KEY: hints}
+            return opaque("openai", source) | {KEY: hints}
         part[KEY] = part.get(KEY, {}) | hints
         _, rendered = self.writer.part(part, "")
         if rendered is None:
@@ -114,7 +114,7 @@ class _Reader:
         if are_objects(output) and output and all("type" in block for block in output):
             hints["as"] = "blocks"
             blocks = [part if part["type"] in _IN_RESULTS else None for part in self._blocks(output, path)]
-            return result | content.content_output(
+            return result | content_output(
                 [ours or self._kept(None, it) for ours, it in zip(blocks, output, strict=True)]
             )
         hints["as"] = "json"

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ... import Conversation
-from ..._calls import INPUT_PENDING
+from ..._shared.calls import INPUT_PENDING, RAW_INPUT
+from ..._shared.content import Json, base64_of, content_parts, media_type_of
 from .. import _content as content
-from .._residue import Json, restored
+from .._residue import restored
 from .._writing import HELD, Losses, OnLoss, calls_of, is_result, is_stand_in, messages_of, runs_of, writing
 
 KEY = "x-openai"
@@ -93,7 +94,7 @@ class Writer:
             case "text", _, _:
                 return {"type": "text", "text": part["text"]}, HELD
             case "tool_call", _, _:
-                return self._call(part, slot, hints), ("callId", "name", "arguments", INPUT_PENDING, content.RAW_INPUT)
+                return self._call(part, slot, hints), ("callId", "name", "arguments", INPUT_PENDING, RAW_INPUT)
             case "reasoning", "reasoning_details", "summary":
                 return {"type": "reasoning.summary", "summary": part["text"]}, HELD
             case "reasoning", "reasoning_details", _:
@@ -130,7 +131,7 @@ class Writer:
         self.losses.rest(result, path, ("callId", "output", "outputKind", "toolName", "executionDeniedReason"))
         call, hints = self.calls[result["callId"]], result.get(KEY, {})
         text: Any
-        if (items := content.content_parts(result)) is None:
+        if (items := content_parts(result)) is None:
             text = result["output"] if hints.get("as") == "json" else content.output_text(result)
         else:
             text = []
@@ -153,7 +154,7 @@ def details_text(details: list[Any]) -> str:
 
 
 def _file(part: Json, variant: str | None) -> Json | None:
-    url, data, media_type = content.url_of(part), content.base64_of(part), content.media_type_of(part)
+    url, data, media_type = content.url_of(part), base64_of(part), media_type_of(part)
     if variant == "document_url" and url is not None:
         return {"type": variant, variant: url}
     if variant == "bare_file" and data is not None:

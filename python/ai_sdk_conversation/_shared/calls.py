@@ -3,13 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from . import ApprovalPart, ApprovalStatus, Conversation, ToolCallPart, ToolResultPart
+from .. import ApprovalPart, ApprovalStatus, Conversation, ToolCallPart, ToolResultPart
 
 CLAIMED = "x-claimed"
 """The extension field of a call that a worker has started."""
 
 INPUT_PENDING = "inputPending"
 """The Dart SDK's extension field of a call whose arguments are incomplete."""
+
+RAW_INPUT = "rawInput"
+"""The Dart SDK's extension field with a call's arguments as the model wrote them."""
 
 P = TypeVar("P", covariant=True)
 
@@ -59,8 +62,3 @@ def calls_of(conversation: Conversation) -> dict[str, Call]:
     for result in results:
         calls[result.part.call_id].results.append(result)
     return calls
-
-
-def quoted(text: str) -> str:
-    """A user's text, short and printable, for a message."""
-    return repr(text) if len(text) <= 32 else f"{text[:32]!r}..."

@@ -11,7 +11,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import ConversationException, ConversationValidationException, ToolResultPart, _core
+from .. import ConversationException, ConversationValidationException, ToolResultPart
+from .native import json_of
 
 MARK = "x-was"
 DATA_URL = re.compile(r"data:([^,]{0,200});base64,")
@@ -32,7 +33,7 @@ def fits(value: object) -> bool:
 
 
 def pack(value: Any) -> Any:
-    if fits(value) and not _MAY_NEED_MARKS.search(_core._json(value)):
+    if fits(value) and not _MAY_NEED_MARKS.search(json_of(value)):
         return value
     marked = _marked(value)
     return marked if fits(marked) else collapsed(marked)

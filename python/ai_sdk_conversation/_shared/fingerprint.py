@@ -5,7 +5,8 @@ import json
 from dataclasses import dataclass
 from decimal import Decimal
 
-from . import ToolCallPart, _core
+from .. import ToolCallPart
+from .native import MAX_EXPONENT, json_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,7 @@ class _Number:
             integer = int(self.literal)
             return (integer, True) if -(2**63) <= integer < 2**63 else (float(integer), False)
         mantissa, _, exponent = self.literal.lower().partition("e")
-        if abs(float(exponent or 0)) > _core._MAX_EXPONENT:
+        if abs(float(exponent or 0)) > MAX_EXPONENT:
             return -0.0 if mantissa[0] == "-" else 0.0, not mantissa.strip("-0.")
         value = float(self.literal)
         return value, Decimal(repr(value)) == Decimal(self.literal)
@@ -40,7 +41,7 @@ def fingerprint_of(call: ToolCallPart) -> tuple[str, str | None]:
             return number
         return value
 
-    stored = json.loads(_core._json(call), parse_int=_Number, parse_float=_Number)
-    fingerprint = _core._json(canonical(stored["arguments"]))
-    digest = hashlib.sha256(fingerprint + _core._json(inexact)).hexdigest() if any(inexact) else None
+    stored = json.loads(json_of(call), parse_int=_Number, parse_float=_Number)
+    fingerprint = json_of(canonical(stored["arguments"]))
+    digest = hashlib.sha256(fingerprint + json_of(inexact)).hexdigest() if any(inexact) else None
     return fingerprint.decode(), digest

@@ -1,0 +1,46 @@
+"""The core's private functions, under the names by which the other packages use them."""
+
+import hashlib
+
+from .. import Conversation, _core
+
+__all__ = [
+    "MAX_EXPONENT",
+    "MAX_TREE_DEPTH",
+    "MAX_TREE_NODES",
+    "Record",
+    "changed_messages",
+    "decode_base64",
+    "digest",
+    "json_of",
+    "next_user_text",
+    "objects_with",
+    "patched",
+    "path_of",
+]
+
+Record = _core._Record
+"""A conversation, a message, a part or a file's data."""
+
+MAX_EXPONENT = _core._MAX_EXPONENT
+MAX_TREE_DEPTH = _core._MAX_TREE_DEPTH
+MAX_TREE_NODES = _core._MAX_TREE_NODES
+
+json_of = _core._json
+"""The canonical JSON of a JSON value or a record. A conversation's messages are left out."""
+
+path_of = _core._path
+"""A path such as `$.a[0]`, from its keys and indexes."""
+
+changed_messages = _core._changed_messages
+"""The index and JSON of each message that an older version does not have in the same place."""
+
+next_user_text = _core._next_user_text
+objects_with = _core._objects
+patched = _core._patched
+decode_base64 = _core._decode_base64
+
+
+def digest(conversation: Conversation) -> bytes:
+    """The hash of a conversation's canonical bytes. Stores keep it, so the rule may never change."""
+    return hashlib.sha256(_core._chain(conversation) + json_of(conversation)).digest()
