@@ -6,6 +6,7 @@
 'Hello'
 """
 
+from . import _public
 from ._core import (
     SCHEMA_VERSION,
     ApprovalPart,
@@ -94,8 +95,4 @@ __all__ = [
     "thaw",
 ]
 
-# Tracebacks and pickles then name the public module, which leaves the private ones free to move.
-for _public in map(globals().get, __all__):
-    if isinstance(_public, type) and _public.__module__ != __name__:
-        _public.__module__ = __name__
-del _public
+_public.publish(globals())

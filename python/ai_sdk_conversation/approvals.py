@@ -16,7 +16,7 @@ from . import (
     Part,
     ToolCallPart,
 )
-from ._shared.calls import CLAIMED, INPUT_PENDING, Call, Placed, calls_of
+from ._shared.calls import CLAIMED, INPUT_PENDING, Call, CallState, Placed, calls_of, is_pending
 from ._shared.edits import with_member
 from ._shared.fingerprint import fingerprint_of
 from ._shared.text import quoted
@@ -31,8 +31,7 @@ class ApprovalException(ConversationException):
 
 
 def _refusal(code: str, reason: str, placed: Placed[Part] | None = None) -> ApprovalException:
-    path = placed.path if placed else "$"
-    return ApprovalException(f"{path}: {reason}", code, path)
+    return ApprovalException.at(placed.path if placed else "$", reason, code)
 
 
 def fingerprint(arguments: Mapping[str, Any]) -> str:
@@ -71,13 +70,9 @@ def _approvals(conversation: Conversation) -> Iterator[Placed[ApprovalPart]]:
                 yield Placed(number, position, part)
 
 
-def _is_pending(part: Part) -> bool:
-    return isinstance(part, ApprovalPart) and part.status == ApprovalStatus.PENDING
-
-
 def pending(conversation: Conversation) -> list[ApprovalPart]:
     """Return the approvals that nobody has answered, oldest first."""
-    return [placed.part for placed in _approvals(conversation) if _is_pending(placed.part)]
+    return [placed.part for placed in _approvals(conversation) if is_pending(placed.part)]
 
 
 def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversation:
@@ -94,7 +89,7 @@ def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversati
     named = named or [each for each in everything if each.part.approval_id == id]
     if not named or id is None:
         raise _refusal("unknown_approval", f"no approval has the id {quoted(str(id))}")
-    waiting = [each for each in named if _is_pending(each.part)]
+    waiting = [each for each in named if is_pending(each.part)]
     if not waiting:
         raise _refusal("already_decided", f"approval {quoted(id)} is already {named[-1].part.status}", named[-1])
     chosen, *others = waiting
@@ -108,7 +103,7 @@ def _with_part(conversation: Conversation, old: Placed[Part], new: Part) -> Conv
     message = conversation.messages[old.message]
     parts = [new if position == old.position else part for position, part in enumerate(message.parts)]
     status = message.status
-    if status == ConversationMessageStatus.PENDING_APPROVAL and not any(map(_is_pending, parts)):
+    if status == ConversationMessageStatus.PENDING_APPROVAL and not any(map(is_pending, parts)):
         status = ConversationMessageStatus.COMPLETE
     return conversation.with_message(message.replace(parts=parts, status=status))
 
@@ -137,21 +132,20 @@ def _verified(conversation: Conversation, call_id: str, policy_version: str) -> 
     name = f"call {quoted(call_id)}"
     if not (call := calls_of(conversation).get(call_id)):
         raise _refusal("unknown_call", f"there is no {name}")
-    if call.final_results:
+    if call.state is CallState.ANSWERED:
         raise _refusal("already_answered", f"{name} already has a result", call.final_results[0])
-    if call.is_claimed:
+    if call.state is CallState.CLAIMED:
         raise _refusal("already_claimed", f"{name} is already claimed, and may have run", call.call)
     if call.call.part.provider_executed:
         raise _refusal("provider_executed", f"{name} is for the provider to run", call.call)
     if call.call.part.extra.get(INPUT_PENDING):
         raise _refusal("incomplete_arguments", f"the arguments of {name} are incomplete", call.call)
-    # Among several approvals, one that is not a yes outweighs the rest.
-    if rejection := call.approval(ApprovalStatus.REJECTED):
-        raise _refusal("rejected", f"{name} was rejected", rejection)
-    if waiting := call.approval(ApprovalStatus.PENDING):
-        raise _refusal("pending", f"the approval of {name} is still pending", waiting)
-    if not (approval := call.approval(ApprovalStatus.APPROVED)):
+    if not (approval := call.decision):
         raise _refusal("not_approved", f"no approval was asked for {name}", call.call)
+    if call.state is CallState.REJECTED:
+        raise _refusal("rejected", f"{name} was rejected", approval)
+    if call.state is CallState.PENDING:
+        raise _refusal("pending", f"the approval of {name} is still pending", approval)
 
     approved = approval.part
     if approved.arguments_fingerprint is None:

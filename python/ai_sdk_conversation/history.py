@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 
 from . import (
-    ApprovalStatus,
     Conversation,
     ConversationException,
     ConversationMessage,
@@ -19,7 +18,7 @@ from . import (
     ConversationRole,
     ToolResultPart,
 )
-from ._shared.calls import Call, calls_of
+from ._shared.calls import Call, CallState, calls_of, is_pending
 from ._shared.edits import with_member
 from ._shared.native import Record, json_of, objects_with, path_of
 from ._shared.runs import cancelled
@@ -118,11 +117,10 @@ def recover(conversation: Conversation) -> Conversation:
 
 
 def _is_abandoned(call: Call, unfinished: set[int]) -> bool:
-    if call.final_results:
-        return False
-    can_still_run = bool(call.approvals) and not call.approval(ApprovalStatus.REJECTED)
-    is_open = can_still_run or call.approval(ApprovalStatus.PENDING)
-    return call.is_claimed or (call.call.message in unfinished and not is_open)
+    if call.state in (CallState.REJECTED, CallState.UNASKED):
+        # A question that is still open keeps its call, so that its answer has something to refer to.
+        return call.call.message in unfinished and not any(is_pending(each.part) for each in call.approvals)
+    return call.state is CallState.CLAIMED
 
 
 def _unused_id(wanted: str, taken: set[str]) -> str:
@@ -142,7 +140,7 @@ def _synthetic_result(call: Call, id: str) -> ToolResultPart:
         is_error=True,
         metadata={"synthetic": True},
     )
-    if call.is_claimed or not (rejection := call.approval(ApprovalStatus.REJECTED)):
+    if call.state is not CallState.REJECTED or not (rejection := call.decision):
         return unknown
     reason = rejection.part.extra.get("reason")
     return unknown.replace(
@@ -183,8 +181,8 @@ def trim(
     if spent > budget and first == len(messages):
         needed = "the newest message or unit" if ends else "the conversation's start"
         with_system = " with the leading system messages" if head and ends else ""
-        reason = f"$.messages: {needed} costs {spent}{with_system}, which is over the budget of {budget}"
-        raise ConversationException(reason, "over_budget", "$.messages")
+        reason = f"{needed} costs {spent}{with_system}, which is over the budget of {budget}"
+        raise ConversationException.at("$.messages", reason, "over_budget")
     return conversation if first == head else conversation.replace(messages=[*messages[:head], *messages[first:]])
 
 

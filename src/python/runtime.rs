@@ -59,19 +59,23 @@ pub fn resolve(py: Python<'_>) -> PyResult<()> {
 pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
     let classes = errors(py)?;
     let (message, code, path) = (error.to_string(), error.code.name(), &error.path);
+    let reason = &error.reason;
     match (error.position, error.code) {
         (Some(at), _) => classes.call_method1(
             "ConversationSyntaxException",
-            (message, code, path, at.line, at.column),
+            (message, code, path, at.line, at.column, reason),
         ),
-        (_, Code::OutOfMemory) => py.get_type::<PyMemoryError>().call1((&error.reason,)),
+        (_, Code::OutOfMemory) => py.get_type::<PyMemoryError>().call1((reason,)),
         (_, Code::DamagedStream | Code::Unreadable) => {
-            classes.call_method1("ConversationException", (message, code, path))
+            classes.call_method1("ConversationException", (message, code, path, reason))
         }
         (_, Code::UnsupportedVersion) => {
-            classes.call_method1("ConversationSchemaException", (message, code, path))
+            classes.call_method1("ConversationSchemaException", (message, code, path, reason))
         }
-        _ => classes.call_method1("ConversationValidationException", (message, code, path)),
+        _ => classes.call_method1(
+            "ConversationValidationException",
+            (message, code, path, reason),
+        ),
     }
 }
 

@@ -78,6 +78,7 @@ def test_pickles_of_the_first_release_still_open():
     assert len(things) == 22
     for name, value in things.items():
         assert (kind(value), value) == (kind(THINGS[name]), THINGS[name])
+    assert [vars(error).pop("reason") for error in errors.values()] == [error.reason for error in ERRORS.values()]
     assert [(type(error), vars(error)) for error in errors.values()] == [
         (api.ConversationSyntaxException, {"code": "invalid_json", "path": "$", "line": 2, "column": 2}),
         (api.ConversationSchemaException, {"code": "unsupported_version", "path": "$.schemaVersion"}),

@@ -1,9 +1,11 @@
 """Tool calls, each with the approvals and results that refer to it."""
 
+import enum
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from .. import ApprovalPart, ApprovalStatus, Conversation, ToolCallPart, ToolResultPart
+from .. import ApprovalPart, ApprovalStatus, Conversation, ConversationPart, ToolCallPart, ToolResultPart
 
 CLAIMED = "x-claimed"
 """The extension field of a call that a worker has started."""
@@ -27,6 +29,31 @@ class Placed(NamedTuple, Generic[P]):
         return f"$.messages[{self.message}].parts[{self.position}]"
 
 
+def is_pending(part: ConversationPart) -> bool:
+    return isinstance(part, ApprovalPart) and part.status == ApprovalStatus.PENDING
+
+
+def decision_of(statuses: Iterable[str]) -> ApprovalStatus | None:
+    """What a call's approvals come to, in whatever order: a no outweighs the rest, and an open question a yes."""
+    found = set(statuses)
+    by_weight = ApprovalStatus.REJECTED, ApprovalStatus.PENDING, ApprovalStatus.APPROVED
+    return next((status for status in by_weight if status in found), None)
+
+
+class CallState(enum.Enum):
+    """How far a call has got. The first that applies counts."""
+
+    ANSWERED = enum.auto()
+    """It has a final result."""
+    CLAIMED = enum.auto()
+    """A worker has started it, so it may have run."""
+    REJECTED = enum.auto()
+    PENDING = enum.auto()
+    APPROVED = enum.auto()
+    UNASKED = enum.auto()
+    """It has no approval."""
+
+
 @dataclass(slots=True)
 class Call:
     call: Placed[ToolCallPart]
@@ -41,8 +68,19 @@ class Call:
     def is_claimed(self) -> bool:
         return CLAIMED in self.call.part.extra
 
-    def approval(self, status: ApprovalStatus) -> Placed[ApprovalPart] | None:
+    @property
+    def decision(self) -> Placed[ApprovalPart] | None:
+        """The approval that counts: the last of those that have the deciding status."""
+        status = decision_of(each.part.status for each in self.approvals)
         return next((each for each in reversed(self.approvals) if each.part.status == status), None)
+
+    @property
+    def state(self) -> CallState:
+        if self.final_results:
+            return CallState.ANSWERED
+        if self.is_claimed:
+            return CallState.CLAIMED
+        return CallState[decision.part.status.name] if (decision := self.decision) else CallState.UNASKED
 
 
 def calls_of(conversation: Conversation) -> dict[str, Call]:

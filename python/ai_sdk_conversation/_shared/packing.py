@@ -49,7 +49,7 @@ def _marked(value: Any, is_base64: bool = False) -> Any:
     if not isinstance(value, dict):
         return value
     if not all(isinstance(key, str) for key in value):
-        raise ConversationValidationException("$: expected keys of type str", "non_string_key")
+        raise ConversationValidationException.at("$", "expected keys of type str", "non_string_key")
     kind = value.get("type")
     has_bytes = kind == "base64" or (kind in (None, "image", "audio") and any(key in value for key in _BESIDE_BASE64))
     marked = {key: _marked(item, key in _ALWAYS_BASE64 or (key == "data" and has_bytes)) for key, item in value.items()}
@@ -70,7 +70,7 @@ def _text(value: object) -> str:
     try:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     except (TypeError, ValueError) as error:
-        raise ConversationValidationException(f"$: {error}", "not_json") from None
+        raise ConversationValidationException.at("$", str(error), "not_json") from None
 
 
 def collapsed(marked: Any) -> Any:

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import Conversation, _core
 from .._files import MAX_BYTES
+from .._public import publish
 from .._shared.sources import Path, expand, refuse_to_overwrite, suffixes
 from . import _cluster, _engine, _output
 from ._arrow import ArrowParts
@@ -43,6 +44,7 @@ __all__ = [
     "validate",
     "write",
 ]
+publish(globals())
 
 _SHARD_BYTES = 128 * 2**20
 

@@ -36,7 +36,7 @@ def reader(format: str) -> Callable[[bytes], Conversation | tuple[str, str, str]
         try:
             conversation: Conversation = read(json.loads(text))
         except ConversationException as error:
-            return error.code, error.path, str(error).removeprefix(f"{error.path}: ")
+            return error.code, error.path, error.reason
         except RecursionError:
             return "too_deep", "$", "the record is nested too deeply to read"
         except ValueError:  # Python refuses an integer of thousands of digits

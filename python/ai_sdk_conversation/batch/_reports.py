@@ -25,19 +25,15 @@ class Record:
     def __str__(self) -> str:
         """`file:line: path: message` for a bad record. A syntax error gives the line of the fault itself."""
         if isinstance(error := self.error, ConversationSyntaxException):
-            return f"{self.source}:{error.line}: {error.path}: column {error.column}: {_reason(error)}"
+            return f"{self.source}:{error.line}: {error.path}: column {error.column}: {error.reason}"
         return f"{self.source}:{self.line}: {self.error or self.conversation!s}"
 
     def _moved_down(self, lines: int) -> Self:
         error = copy.copy(self.error)
         if isinstance(error, ConversationSyntaxException):
             error.line += lines
-            error.args = (f"line {error.line}, column {error.column}: {_reason(error)}",)
+            error.args = (f"line {error.line}, column {error.column}: {error.reason}",)
         return replace(self, line=self.line + lines, error=error)
-
-
-def _reason(error: ConversationSyntaxException) -> str:
-    return str(error).partition(": ")[2]
 
 
 OnError: TypeAlias = Callable[[Record], object]

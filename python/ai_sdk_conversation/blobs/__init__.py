@@ -6,10 +6,12 @@ as it is, so it is left alone unless `redacted_reasoning` is true.
 """
 
 from .. import Conversation
+from .._public import publish
 from ._rewrite import Removal, Restoration, each_record
 from ._store import BlobException, BlobStore, FolderBlobStore
 
 __all__ = ["BlobException", "BlobStore", "FolderBlobStore", "externalize", "inline", "strip"]
+publish(globals())
 
 
 def strip(conversation: Conversation, *, over: int = 0, redacted_reasoning: bool = False) -> Conversation:

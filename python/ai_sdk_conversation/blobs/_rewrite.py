@@ -65,9 +65,7 @@ def each_record(conversation: Conversation, patches: Callable[[Record], Iterator
 
 
 def _moved(error: ConversationException, parent: str) -> ConversationException:
-    reason = str(error).removeprefix(f"{error.path}: ")
-    path = parent + error.path[1:]
-    return type(error)(f"{path}: {reason}", error.code, path)
+    return error.at(parent + error.path[1:], error.reason, error.code)
 
 
 def _part_at(parts: Sequence[Part], path: Path, *rest: str) -> Part | None:
@@ -156,8 +154,7 @@ class Removal:
 
 
 def _collision(*steps: str | int) -> ConversationException:
-    path = path_of(steps)
-    return ConversationException(f"{path}: this name is needed to put the bytes back", "reserved_name", path)
+    return ConversationException.at(path_of(steps), "this name is needed to put the bytes back", "reserved_name")
 
 
 def _leniently_decoded(text: str) -> bytes:

@@ -40,8 +40,7 @@ class _Converter:
         self.nodes = 0
 
     def refusal(self, code: str, reason: str) -> ConversationValidationException:
-        path = path_of(self.path)
-        return ConversationValidationException(f"{path}: {reason}", code, path)
+        return ConversationValidationException.at(path_of(self.path), reason, code)
 
     def convert(self, value: object) -> Any:
         self.nodes += 1

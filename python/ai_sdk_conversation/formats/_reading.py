@@ -19,7 +19,7 @@ _NAMES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean
 
 
 def refusal(path: str, reason: str, code: str = "wrong_format") -> ConversationValidationException:
-    return ConversationValidationException(f"{path}: {reason}", code, path)
+    return ConversationValidationException.at(path, reason, code)
 
 
 def expect(value: Any, kinds: type | tuple[type, ...], path: str) -> Any:
@@ -136,7 +136,7 @@ def seal(message: Json, key: str, path: str) -> Json:
         if quotes_source(message[key]):
             message[key] = pack(message[key])
     except ConversationException as error:
-        raise refusal(path, str(error).partition(": ")[2], error.code) from None
+        raise refusal(path, error.reason, error.code) from None
     return message
 
 

@@ -91,8 +91,8 @@ def writing(conversation: Conversation, format: str, on_loss: OnLoss | None) -> 
         yield wire, losses
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         # The codec does not look inside extension fields, so anything can be there.
-        reason = f"$: the fields that an import left in this conversation are damaged ({type(error).__name__})"
-        raise ConversationException(reason, "damaged_import") from error
+        reason = f"the fields that an import left in this conversation are damaged ({type(error).__name__})"
+        raise ConversationException.at("$", reason, "damaged_import") from error
     for loss in losses.found:
         if on_loss:
             on_loss(loss)

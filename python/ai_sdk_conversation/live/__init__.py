@@ -3,6 +3,7 @@
 The library calls no model and runs no tool. The app's responder does, and writes what happens into its Reply.
 """
 
+from .._public import publish
 from ._events import Delta, Event, MessageAdded, MessageUpdated, Resync, SaveFailed, Subscription, TurnCompleted
 from ._reply import Reply
 from ._session import BusyException, ChatSession, Responder
@@ -23,3 +24,4 @@ __all__ = [
     "Threads",
     "TurnCompleted",
 ]
+publish(globals())

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from .. import Conversation, ConversationMessage, ConversationPart, TextPart, approvals, history
+from .._shared.calls import is_pending
 from .._shared.native import digest
 from .._shared.titles import title_of
 from ..stores import AsyncStore, ConflictException
@@ -318,7 +319,7 @@ def _changed(old: Conversation, new: Conversation) -> Iterator[ConversationMessa
 
 
 def _awaits_approval(message: ConversationMessage) -> bool:
-    return any(map(approvals._is_pending, message.parts))
+    return any(map(is_pending, message.parts))
 
 
 def _finished(draft: Conversation) -> Conversation:

@@ -1,5 +1,6 @@
 """Places to keep conversations: memory, a folder, SQLite and PostgreSQL, behind one contract of four methods."""
 
+from .._public import publish
 from ._async import AsyncStore
 from ._contract import ANY, ConversationStore
 from ._errors import ConflictException, DamagedException, LayoutException, StoreException
@@ -26,3 +27,4 @@ __all__ = [
     "group_by_recency",
     "open_store",
 ]
+publish(globals())
