@@ -32,6 +32,7 @@ lint: build
 	cargo clippy --locked --all-targets --manifest-path fuzz/Cargo.toml -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest ai_sdk_conversation._core
 
