@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+PRIVATE = 0o600
+"""The mode of a file that only its owner may use."""
+
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def atomic_write(path: str | os.PathLike[str], *, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path`, durably, only if the block succeeds.
 
-    A symbolic link is followed, and an existing file's permissions are kept.
+    A symbolic link is followed, and an existing file's permissions are kept. A new one gets `mode`, less the umask.
     """
     try:
         existing = os.stat(path)
@@ -33,7 +36,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
     temporary = os.path.join(folder, f".aiconv-{os.urandom(8).hex()}.tmp")
-    mode = stat.S_IMODE(existing.st_mode) if existing else 0o666
+    mode = stat.S_IMODE(existing.st_mode) if existing else mode
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if existing:
@@ -85,10 +88,10 @@ def sync_folder(folder: str | os.PathLike[str]) -> None:
 
 
 def make_folder(folder: str | os.PathLike[str]) -> None:
-    """Make a folder and its parents, durably. Its path is absolute."""
+    """Make a folder and its parents, durably and for their owner alone. Its path is absolute."""
     if not os.path.isdir(folder):
         parent = os.path.dirname(folder)
         if parent != os.fspath(folder):
             make_folder(parent)
-        os.makedirs(folder, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
         sync_folder(parent)

@@ -18,7 +18,7 @@ from . import (
     ConversationRole,
     ToolResultPart,
 )
-from ._shared.calls import Call, CallState, calls_of, is_pending
+from ._shared.calls import UNFINISHED, Call, CallState, calls_of, is_pending
 from ._shared.edits import with_member
 from ._shared.native import Record, json_of, objects_with, path_of
 from ._shared.runs import cancelled
@@ -26,7 +26,6 @@ from ._shared.text import quoted
 
 __all__ = ["Finding", "check", "fork", "recover", "trim"]
 
-_UNFINISHED = (ConversationMessageStatus.PENDING, ConversationMessageStatus.STREAMING)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _UNKNOWN_OUTCOME = "The outcome of this call is unknown: its process stopped before a result was saved."
 
@@ -55,7 +54,7 @@ def check(conversation: Conversation) -> list[Finding]:
             of_calls[number].append(finding)
     findings = list(_lone_surrogates(conversation, ()))
     for number, message in enumerate(conversation.messages):
-        if message.status in _UNFINISHED:
+        if message.status in UNFINISHED:
             reason = f"the message is still {message.status}"
             findings.append(Finding("unfinished_message", f"$.messages[{number}].status", reason))
         findings += of_calls.get(number, ())
@@ -98,7 +97,7 @@ def recover(conversation: Conversation) -> Conversation:
     awaits approval, or is approved and unclaimed, stays usable. Nothing is retried.
     """
     messages = list(conversation.messages)
-    unfinished = {number for number, message in enumerate(messages) if message.status in _UNFINISHED}
+    unfinished = {number for number, message in enumerate(messages) if message.status in UNFINISHED}
     abandoned = [call for call in calls_of(conversation).values() if _is_abandoned(call, unfinished)]
     if not unfinished and not abandoned:
         return conversation

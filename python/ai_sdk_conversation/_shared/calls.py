@@ -5,7 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from .. import ApprovalPart, ApprovalStatus, Conversation, ConversationPart, ToolCallPart, ToolResultPart
+from .. import (
+    ApprovalPart,
+    ApprovalStatus,
+    Conversation,
+    ConversationMessageStatus,
+    ConversationPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+
+UNFINISHED = (ConversationMessageStatus.PENDING, ConversationMessageStatus.STREAMING)
+"""The statuses of a message that is still being written."""
 
 CLAIMED = "x-claimed"
 """The extension field of a call that a worker has started."""

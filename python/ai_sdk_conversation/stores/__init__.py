@@ -2,9 +2,10 @@
 
 from .._public import publish
 from ._async import AsyncStore
-from ._contract import ANY, ConversationStore
+from ._contract import ANY, FAST_FORWARD, ConversationStore, ScopedStore
 from ._errors import ConflictException, DamagedException, LayoutException, StoreException
 from ._folder import FolderStore
+from ._forward import is_fast_forward
 from ._memory import MemoryStore
 from ._open import open_store
 from ._postgres import PostgresStore
@@ -13,6 +14,7 @@ from ._summary import ConversationSummary, group_by_recency
 
 __all__ = [
     "ANY",
+    "FAST_FORWARD",
     "AsyncStore",
     "ConflictException",
     "ConversationStore",
@@ -23,8 +25,10 @@ __all__ = [
     "MemoryStore",
     "PostgresStore",
     "SQLiteStore",
+    "ScopedStore",
     "StoreException",
     "group_by_recency",
+    "is_fast_forward",
     "open_store",
 ]
 publish(globals())

@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
 from .. import Conversation
-from ._contract import ANY, ConversationStore, Expected
+from ._contract import FAST_FORWARD, ConversationStore, Expected
 from ._summary import ConversationSummary
 
 P = ParamSpec("P")
@@ -33,10 +33,12 @@ class AsyncStore:
         return await _in_thread(self._store.load, id)
 
     async def save(
-        self, conversation: Conversation, *, expected: Expected = ANY, updated_at: datetime | None = None
+        self, conversation: Conversation, *, expected: Expected = FAST_FORWARD, updated_at: datetime | None = None
     ) -> None:
         """As `ConversationStore.save`."""
-        await _in_thread(self._store.save, conversation, expected=expected, updated_at=updated_at)
+        # An app's own store gets a plain save as a plain save, whatever its default is called.
+        given = {} if expected is FAST_FORWARD else {"expected": expected}
+        await _in_thread(self._store.save, conversation, updated_at=updated_at, **given)
 
     async def delete(self, id: str) -> bool:
         """As `ConversationStore.delete`."""

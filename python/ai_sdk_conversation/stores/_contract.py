@@ -5,7 +5,7 @@ import enum
 import hashlib
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from heapq import nsmallest
 from typing import Final, Protocol, Self, TypeAlias, runtime_checkable
@@ -14,19 +14,26 @@ from .. import Conversation
 from .._shared.native import digest
 from .._shared.text import encoded, joined
 from .._shared.times import to_micros
-from ._errors import StoreException, conflict
+from ._errors import StoreException, conflict, would_undo
+from ._forward import is_fast_forward
 from ._summary import ConversationSummary
 
 
 class _Any(enum.Enum):
+    """Pickles name this class."""
+
     ANY = enum.auto()
+    FAST_FORWARD = enum.auto()
 
     def __repr__(self) -> str:
-        return "ANY"
+        return self.name
 
 
 ANY: Final = _Any.ANY
 """As `expected`: save whatever the store holds."""
+
+FAST_FORWARD: Final = _Any.FAST_FORWARD
+"""As `expected`, and its default: save unless that would undo a stored message. `is_fast_forward` is the rule."""
 
 Expected: TypeAlias = Conversation | _Any | None
 Scope: TypeAlias = tuple[str, ...]
@@ -47,14 +54,31 @@ class ConversationStore(Protocol):
     def load(self, id: str) -> Conversation | None:
         """Return the conversation, or None if there is none. One that is damaged or too new raises."""
 
-    def save(self, conversation: Conversation, *, expected: Expected = ANY, updated_at: datetime | None = None) -> None:
+    def save(
+        self, conversation: Conversation, *, expected: Expected = FAST_FORWARD, updated_at: datetime | None = None
+    ) -> None:
         """Create or replace a conversation.
 
-        With `expected`, raise ConflictException unless the store holds exactly that, or for None nothing.
+        By default, raise ConflictException unless `is_fast_forward` allows it. With a conversation as `expected`, raise
+        unless the store holds exactly that, and with None unless it holds nothing. ANY overwrites.
         """
 
     def delete(self, id: str) -> bool:
         """Remove a conversation, and return whether there was one."""
+
+
+@runtime_checkable
+class ScopedStore(ConversationStore, Protocol):
+    """What the built-in stores add to the four methods."""
+
+    def scoped(self, name: str) -> Self:
+        """Return a view for one user or tenant."""
+
+    def scopes(self) -> Sequence[str]:
+        """Return the sorted names of the scopes just below this one that hold a conversation, at any depth."""
+
+    def faults(self) -> Sequence[StoreException]:
+        """Return what is wrong with whatever `list` and `scopes` have to leave out."""
 
 
 def key_of(name: bytes) -> bytes:
@@ -72,10 +96,15 @@ def page(summaries: Iterable[ConversationSummary], limit: int | None, after: Ran
     return sorted(later, key=rank) if limit is None else nsmallest(limit, later, key=rank)
 
 
-def require_expected(id: str, expected: Expected, stored: bytes | None) -> None:
-    """`stored` is the digest of what the store holds."""
-    if expected is not ANY and stored != (None if expected is None else digest(expected)):
-        raise conflict(id)
+def require_expected(
+    new: Conversation, expected: Expected, stored: bytes | None, load: Callable[[], Conversation | None]
+) -> None:
+    """`stored` is the digest of what the store holds, and `load` reads that within the same atomic step."""
+    if expected is FAST_FORWARD:
+        if stored is not None and (old := load()) is not None and not is_fast_forward(old, new):
+            raise would_undo(new.id)
+    elif expected is not ANY and stored != (None if expected is None else digest(expected)):
+        raise conflict(new.id)
 
 
 class Store(ABC):
@@ -102,15 +131,18 @@ class Store(ABC):
         self._require_open()
         return self._load(_as_stored(id))
 
-    def save(self, conversation: Conversation, *, expected: Expected = ANY, updated_at: datetime | None = None) -> None:
+    def save(
+        self, conversation: Conversation, *, expected: Expected = FAST_FORWARD, updated_at: datetime | None = None
+    ) -> None:
         """Create or replace a conversation, atomically.
 
-        With `expected`, the conversation that was loaded or None for a new one, raise ConflictException if the store
-        holds anything else. `updated_at` defaults to now, if the save changes something.
+        A save that would change or drop a stored message raises ConflictException. To do that, pass as `expected` the
+        conversation that was loaded, or ANY to overwrite; None only creates.
+        `updated_at` defaults to now, if the save changes something.
         """
         if not isinstance(conversation, Conversation):
             raise TypeError(f"expected a Conversation, found {type(conversation).__name__}")
-        if not (expected is ANY or expected is None or isinstance(expected, Conversation)):
+        if not isinstance(expected, Expected):
             raise TypeError(f"expected must be a Conversation, None or ANY, not {type(expected).__name__}")
         if not isinstance(updated_at, datetime | None):
             raise TypeError(f"updated_at must be a datetime, not {type(updated_at).__name__}")
@@ -131,6 +163,17 @@ class Store(ABC):
         view = copy.copy(self)
         view._scope = (*self._scope, _as_stored(name))
         return view
+
+    def scopes(self) -> Sequence[str]:
+        """Return the sorted names of the scopes just below this one that hold a conversation, at any depth."""
+        self._require_open()
+        depth = len(self._scope)
+        return sorted({scope[depth] for scope in self._scopes() if len(scope) > depth and scope[:depth] == self._scope})
+
+    def faults(self) -> Sequence[StoreException]:
+        """Return what is wrong with whatever `list` and `scopes` have to leave out."""
+        self._require_open()
+        return tuple(self._unlisted())
 
     def close(self) -> None:
         """Release what the store holds open, for its scoped views too. Closing a view does nothing."""
@@ -162,7 +205,7 @@ class Store(ABC):
 
     @abstractmethod
     def _scopes(self) -> Iterable[Scope]:
-        """Every scope of the whole store that holds a conversation, so that a backup can say what it left out."""
+        """Every scope of the whole store that holds a conversation."""
 
     def _unlisted(self) -> Iterable[StoreException]:
         """What is wrong with the conversations that a list leaves out."""

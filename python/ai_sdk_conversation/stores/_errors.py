@@ -34,10 +34,17 @@ def conflict(id: str) -> ConflictException:
     return ConflictException(f"conversation {quoted(id)} is not as expected: another writer has changed it")
 
 
+def would_undo(id: str) -> ConflictException:
+    return ConflictException(
+        f"this save would change or drop a stored message of conversation {quoted(id)}: "
+        "pass expected=loaded to change what you loaded, or expected=ANY to overwrite"
+    )
+
+
 def require_layout(found: object, known: int, where: str) -> None:
     if type(found) is int and found > known:
         raise LayoutException(f"{where} has layout {found}, and this release reads {known}: upgrade the package")
-    if found != known:
+    if type(found) is not int or found < 1:
         raise DamagedException(f"{where} has no valid layout version")
 
 

@@ -94,7 +94,7 @@ class FolderStore(Store):
             if isinstance(fault, StoreException) and not (expected is ANY and isinstance(fault, DamagedException)):
                 raise fault
             stored = old and digest(old)
-            require_expected(id, expected, stored)
+            require_expected(conversation, expected, stored, lambda: old)
             if stored == digest(conversation) and not updated_at:
                 return
             path = entry.path if entry else catalog.free_path(id)

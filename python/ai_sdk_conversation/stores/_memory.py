@@ -39,7 +39,7 @@ class MemoryStore(Store):
         with self._lock:
             threads = self._threads.setdefault(self._scope, {})
             stored = old.digest if (old := threads.get(conversation.id)) else None
-            require_expected(conversation.id, expected, stored)
+            require_expected(conversation, expected, stored, lambda: old.conversation if old else None)
             if updated_at or stored != new.digest:
                 threads[conversation.id] = new
 

@@ -85,10 +85,13 @@ class SQLStore(Store):
         ]
 
     def _load(self, id: str) -> Conversation | None:
+        with self._reading() as database:
+            return self._read(database, id)
+
+    def _read(self, database: Connection, id: str) -> Conversation | None:
         statement = """SELECT digest, body FROM aiconv_threads LEFT JOIN aiconv_messages USING (thread)
             WHERE scope = ? AND key = ? ORDER BY position"""
-        with self._reading() as database:
-            rows = database.rows(statement, *self._where(id))
+        rows = database.rows(statement, *self._where(id))
         if not rows:
             return None
         where, (head, *messages) = f"conversation {quoted(id)}", (body for _, body in rows)
@@ -113,7 +116,7 @@ class SQLStore(Store):
         with self._writing(b"\0".join(where)) as database:
             found = database.rows(_FIND, *where)
             thread, stored = found[0] if found else (None, None)
-            require_expected(conversation.id, expected, stored)
+            require_expected(conversation, expected, stored, lambda: self._read(database, conversation.id))
             if updated_at or stored != new_digest:
                 _write_summary(database, where, summary, new_digest)
             if not found:
