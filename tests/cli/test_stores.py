@@ -9,7 +9,7 @@ import pytest
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import cli, stores
-from ai_sdk_conversation.cli._stores import shown
+from ai_sdk_conversation._shared.addresses import shown
 from tests.batch.support import BAD_ROLE, lines, put
 from tests.batch.support import aiconv as in_own_process
 from tests.postgres_server import PASSWORD

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from .. import Conversation, ConversationException, batch
+from .._shared import addresses
 from .._shared.names import CONTAINERS, FORMATS, OWN
 from . import _batch
 from ._list import add_scope_option
@@ -56,7 +57,7 @@ def _in_turn(steps: list[Callable[[Conversation], Conversation]], conversation: 
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from . import _stores, _transfer
+    from . import _transfer
 
     def convert(sources: list[Any], target: str) -> batch.TransformReport:
         with _batch.options(arguments, errors_to=sys.stderr) as options:
@@ -73,9 +74,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     report_to = sys.stderr if "-" in (arguments.output, arguments.rejects) else sys.stdout
     # On a cluster, a folder is where the parts go.
-    is_to_store = _stores.is_target(arguments.output) and not arguments.scheduler
+    is_to_store = addresses.can_be_store(arguments.output) and not arguments.scheduler
     try:
-        if is_to_store or any(map(_stores.is_source, arguments.sources)):
+        if is_to_store or any(map(addresses.is_store, arguments.sources)):
             report, faults = _transfer.transfer(arguments, convert)
         elif arguments.scope or arguments.overwrite:
             raise ValueError("--scope and --overwrite apply to stores, and neither the sources nor the target is one")
@@ -91,7 +92,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         _batch.print_json(report, report_to, written=report.written, losses=report.losses)
     else:
-        wrote = harmless(f"Wrote {report.written:,} to {_stores.shown(arguments.output)}")
+        wrote = harmless(f"Wrote {report.written:,} to {addresses.shown(arguments.output)}")
         print(*_batch.totals(report), wrote, sep="\n", file=report_to)
         for loss, count in report.losses.items():
             complain(f"lost {count:,}: {loss}")

@@ -28,9 +28,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     with _stores.opened(arguments.store, arguments.scope) as store:
         groups = stores.group_by_recency(store.list(limit=arguments.limit), now=datetime.now())
-        faults = list(store._unlisted())
+        faults = list(store.faults())
         if not groups:
-            _stores.mention_other_scopes(store, arguments.store)
+            _stores.mention_other_scopes(arguments.store, arguments.scope)
     if arguments.json:
         fields = [{"label": label, "conversations": list(map(asdict, summaries))} for label, summaries in groups]
         print(json.dumps(fields, indent=2, default=datetime.isoformat))

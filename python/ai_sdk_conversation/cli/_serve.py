@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import batch
+from .._shared import addresses
 from .._shared.extras import needs_extra
 from .._shared.names import OWN
 from ._batch import add_format_option
@@ -35,15 +36,15 @@ def run(arguments: argparse.Namespace) -> int:
     if not 0 <= arguments.port <= 65535:
         raise ValueError("--port must be from 0 to 65535")
     source, respond = arguments.source, arguments.responder and _responder(arguments.responder)
-    is_store = _stores.is_source(source) or ((respond or arguments.scope) and _stores.is_target(source))
+    is_store = addresses.is_store(source) or ((respond or arguments.scope) and addresses.can_be_store(source))
     if (respond or arguments.scope) and not is_store:
         raise ValueError(f"{source}: --responder and --scope need a store, such as chats.db or a folder")
     if is_store and arguments.format != OWN:
         raise ValueError("a store holds snapshots, so --from does not apply to it")
-    name = os.path.basename(_stores.shown(source).rstrip("/"))
+    name = os.path.basename(addresses.shown(source).rstrip("/"))
 
     def announce(url: str) -> None:
-        print(harmless(f"Serving {_stores.shown(source)}{'' if respond else ', read-only,'} at {url}"), flush=True)
+        print(harmless(f"Serving {addresses.shown(source)}{'' if respond else ', read-only,'} at {url}"), flush=True)
 
     with ExitStack() as stack:
         if is_store:

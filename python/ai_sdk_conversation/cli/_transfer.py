@@ -12,11 +12,10 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from .. import batch
+from .. import batch, stores
+from .._shared import addresses
 from .._shared.names import OWN
 from .._shared.sources import Shard, expand, refuse_to_overwrite
-from ..stores._catalog import is_snapshot_name
-from ..stores._open import local_path
 from . import _stores
 from ._terminal import complain
 
@@ -25,8 +24,8 @@ Convert = Callable[[list[str | Shard], str], batch.TransformReport]
 
 def transfer(arguments: argparse.Namespace, convert: Convert) -> tuple[batch.TransformReport, int]:
     """Also returns how many threads could not be read or saved."""
-    target, is_to_store = arguments.output, _stores.is_target(arguments.output)
-    from_stores = list(filter(_stores.is_source, arguments.sources))
+    target, is_to_store = arguments.output, addresses.can_be_store(arguments.output)
+    from_stores = list(filter(addresses.is_store, arguments.sources))
     _check_options(arguments, from_stores, is_to_store)
     _refuse_to_destroy(arguments, from_stores, is_to_store)
     times: dict[str, datetime] = {}
@@ -43,9 +42,9 @@ def transfer(arguments: argparse.Namespace, convert: Convert) -> tuple[batch.Tra
                 continue
             path = os.path.join(folder, f"{number}.jsonl")
             with _stores.opened(name, arguments.scope) as store, open(path, "wb") as file:
-                faults += _stores.export(store, file, times)
-                _stores.mention_other_scopes(store, name)
-            sources.append(Shard(_stores.shown(name), path, size := os.path.getsize(path), (0, size)))
+                faults += _said(stores.backup(store, file, times))
+                _stores.mention_other_scopes(name, arguments.scope)
+            sources.append(Shard(addresses.shown(name), path, size := os.path.getsize(path), (0, size)))
         if not is_to_store:
             report = convert(sources, target)
             if os.path.isfile(target) and target != "-" and not target.lower().endswith(".parquet"):
@@ -56,8 +55,14 @@ def transfer(arguments: argparse.Namespace, convert: Convert) -> tuple[batch.Tra
             return report, faults
         report = convert(sources, staged := os.path.join(folder, "staged.jsonl"))
         with _stores.opened(target, arguments.scope, must_exist=False) as store:
-            refused = _stores.restore(store, staged, times, overwrite=arguments.overwrite)
+            refused = _said(stores.restore(staged, store, times, overwrite=arguments.overwrite))
     return replace(report, written=report.written - refused), faults + refused
+
+
+def _said(faults: list[str]) -> int:
+    for fault in faults:
+        complain(fault)
+    return len(faults)
 
 
 def _check_options(arguments: argparse.Namespace, from_stores: list[str], is_to_store: bool) -> None:
@@ -73,21 +78,21 @@ def _refuse_to_destroy(arguments: argparse.Namespace, from_stores: list[str], is
     """The engine sees only our temporary files, so it cannot tell that an output is an input or lies in a store."""
 
     def place(name: str) -> str:
-        return local_path(name) or name
+        return addresses.local_path(name) or name
 
     target = place(arguments.output)
     times = [] if is_to_store or target == "-" else [target + _stores.TIMES]
     outputs = [path for path in (target, arguments.rejects, *times) if path is not None]
     files = expand(name for name in arguments.sources if name not in from_stores)
-    refuse_to_overwrite([*files, *(Shard(_stores.shown(name), place(name), 0) for name in from_stores)], *outputs)
+    refuse_to_overwrite([*files, *(Shard(addresses.shown(name), place(name), 0) for name in from_stores)], *outputs)
     pairs = [(output, place(name)) for name in arguments.sources for output in outputs]
     if is_to_store:
         pairs += [(path, target) for path in (*outputs[1:], *(file.path for file in files)) if path]
     for path, store in pairs:
         if "-" not in (path, store) and _is_part_of(path, store):
-            raise ValueError(f"{_stores.shown(path)} is both read and written: write to another place")
+            raise ValueError(f"{addresses.shown(path)} is both read and written: write to another place")
 
 
 def _is_part_of(path: str, store: str) -> bool:
     real, real_store = Path(os.path.realpath(path)), Path(os.path.realpath(store))
-    return real == real_store or (is_snapshot_name(real) and real_store in real.parents)
+    return real == real_store or (addresses.is_snapshot_name(real) and real_store in real.parents)

@@ -2,6 +2,7 @@
 
 from .._public import publish
 from ._async import AsyncStore
+from ._backup import backup, restore
 from ._contract import ANY, FAST_FORWARD, ConversationStore, ScopedStore
 from ._errors import ConflictException, DamagedException, LayoutException, StoreException
 from ._folder import FolderStore
@@ -27,8 +28,10 @@ __all__ = [
     "SQLiteStore",
     "ScopedStore",
     "StoreException",
+    "backup",
     "group_by_recency",
     "is_fast_forward",
     "open_store",
+    "restore",
 ]
 publish(globals())
