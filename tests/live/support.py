@@ -5,7 +5,7 @@ import functools
 
 from ai_sdk_conversation import ApprovalPart, approvals, dumps, loads
 from ai_sdk_conversation.live import Delta, MessageAdded, MessageUpdated, Resync, TurnCompleted
-from ai_sdk_conversation.stores import AsyncStore, MemoryStore
+from ai_sdk_conversation.stores import ANY, AsyncStore, MemoryStore
 from tests.support import call
 
 HANG_SECONDS = 60
@@ -63,7 +63,7 @@ class FaultyStore(AsyncStore):
             raise self.late_error
 
     def change_elsewhere(self, id):
-        self.real.save(theirs := self.real.load(id).replace(metadata={"title": "Theirs"}))
+        self.real.save(theirs := self.real.load(id).replace(metadata={"title": "Theirs"}), expected=ANY)
         return theirs
 
 

@@ -14,8 +14,8 @@ from ai_sdk_conversation.live import (
     Resync,
     Threads,
     TurnCompleted,
-    _events,
-    _session,
+    _subscribers,
+    _turn,
 )
 from ai_sdk_conversation.stores import MemoryStore
 from tests.live.support import (
@@ -105,7 +105,7 @@ async def test_a_responder_that_is_not_async_fails_its_turn():
 @pytest.mark.parametrize("returns", [True, False])
 @on_a_loop
 async def test_a_responder_that_swallows_cancellation_is_stopped_all_the_same(returns, monkeypatch):
-    monkeypatch.setattr(_session, "_GRACE_SECONDS", 60 if returns else 0.01)
+    monkeypatch.setattr(_turn, "_GRACE_SECONDS", 60 if returns else 0.01)
     paused = Paused()
 
     async def respond(conversation, reply):
@@ -218,7 +218,7 @@ async def test_the_events_of_a_turn():
 @pytest.mark.parametrize("seed", range(12))
 @on_a_loop
 async def test_a_subscriber_of_any_speed_ends_with_exactly_the_text(seed, monkeypatch):
-    monkeypatch.setattr(_events, "_MAX_EVENTS", 6)
+    monkeypatch.setattr(_subscribers, "_MAX_EVENTS", 6)
     chance, written = random.Random(seed), []
 
     async def respond(conversation, reply):
@@ -250,8 +250,8 @@ async def test_a_subscriber_that_never_reads_is_bounded_and_one_that_is_dropped_
     async def respond(conversation, reply):
         for number in range(count):
             (reply.text if number % 2 else reply.reasoning)(delta)
-            assert len(events._queue) <= _events._MAX_EVENTS
-            assert events._size <= _events._MAX_SIZE
+            assert len(events._queue) <= _subscribers._MAX_EVENTS
+            assert events._size <= _subscribers._MAX_SIZE
 
     async with Threads(MemoryStore(), respond) as threads:
         events = (await threads.new()).subscribe()
@@ -260,7 +260,7 @@ async def test_a_subscriber_that_never_reads_is_bounded_and_one_that_is_dropped_
         assert await one_turn(events) == [Resync(chat.conversation), TurnCompleted(chat.conversation.messages[-1])]
         events = None
         gc.collect()
-        assert len(chat._subscriptions) == 0
+        assert len(chat._subscribers._subscriptions) == 0
 
 
 @on_a_loop

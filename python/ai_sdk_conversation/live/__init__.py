@@ -4,10 +4,12 @@ The library calls no model and runs no tool. The app's responder does, and write
 """
 
 from .._public import publish
-from ._events import Delta, Event, MessageAdded, MessageUpdated, Resync, SaveFailed, Subscription, TurnCompleted
+from ._events import Delta, Event, MessageAdded, MessageUpdated, Resync, SaveFailed, TurnCompleted
 from ._reply import Reply
-from ._session import BusyException, ChatSession, Responder
+from ._session import BusyException, ChatSession
+from ._subscribers import Subscription
 from ._threads import Threads
+from ._turn import Responder
 
 __all__ = [
     "BusyException",

@@ -1,32 +1,36 @@
 """One open thread: its turns, and keeping the store in step with them."""
 
 import asyncio
-import inspect
+import enum
 import logging
-import weakref
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from .. import Conversation, ConversationMessage, ConversationPart, TextPart, approvals, history
-from .._shared.calls import is_pending
-from .._shared.native import digest
 from .._shared.titles import title_of
 from ..stores import AsyncStore, ConflictException
-from ._events import Event, MessageAdded, MessageUpdated, SaveFailed, Subscription, TurnCompleted, size_of
+from ._events import Event, MessageAdded, MessageUpdated, SaveFailed, TurnCompleted
 from ._reply import Reply, created_now, new_id
+from ._saver import Saver
+from ._subscribers import Subscribers, Subscription
+from ._turn import Responder, awaits_approval, take_turn
 
-Responder: TypeAlias = Callable[[Conversation, Reply], Awaitable[object]]
+CLOSED = "these threads are closed"
 T = TypeVar("T")
 
-_GRACE_SECONDS = 5
-"""How long a responder that was stopped may go on writing."""
 _log = logging.getLogger("ai_sdk_conversation.live")
 
 
 class BusyException(RuntimeError):
     """A reply is still being written. Wait for it, or stop it."""
+
+
+class State(enum.Enum):
+    OPEN = enum.auto()
+    CLOSED = enum.auto()
+    DELETED = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -45,23 +49,17 @@ class ChatSession:
 
     def __init__(self, context: Context, conversation: Conversation, *, is_stored: bool) -> None:
         self._context = context
-        self._saved = conversation if is_stored else None
-        self._in_doubt: Conversation | None = None
-        """What a save that raised may have stored all the same."""
+        self._saver = Saver(context.store, conversation if is_stored else None)
         self._shown = history.recover(conversation)
         self._reply: Reply | None = None
         self._turn: asyncio.Task[None] | None = None
         self._stopping = asyncio.Event()
         self._acting = asyncio.Lock()
-        self._saving = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._subscriptions: weakref.WeakSet[Subscription] = weakref.WeakSet()
-        self._unsaved: Exception | None = None
+        self._subscribers = Subscribers()
+        self.save_error: Exception | None = None
         """Why the last turn is not in the store."""
-        self._is_outdated = False
-        self._ended: Exception | None = None
-        """Why the user can no longer act."""
-        self._is_deleted = False
+        self._state = State.OPEN
         self._keep_or_release()
 
     @property
@@ -81,11 +79,7 @@ class ChatSession:
 
     def subscribe(self) -> Subscription:
         """Return an async iterator of the events from now on."""
-        subscription = Subscription(lambda: self.conversation)
-        if self._ended:
-            subscription._end()
-        self._subscriptions.add(subscription)
-        return subscription
+        return self._subscribers.add(lambda: self.conversation)
 
     async def send(self, text: str, *parts: ConversationPart) -> None:
         """Add the user's message, and return once it is saved. The reply streams in the background.
@@ -109,13 +103,13 @@ class ChatSession:
     async def wait(self) -> None:
         """Return when the turn has ended. Raises the store's exception if its reply could not be saved."""
         await self._turn_over(stop=False)
-        if self._unsaved:
-            raise self._unsaved
+        if self.save_error:
+            raise self.save_error
 
     async def stop(self) -> None:
         """Cancel the responder, if there is one, and keep the reply so far as interrupted. Raises as `wait` does."""
-        if await self._turn_over(stop=True) and self._unsaved:
-            raise self._unsaved
+        if await self._turn_over(stop=True) and self.save_error:
+            raise self.save_error
 
     async def _turn_over(self, *, stop: bool) -> bool:
         """Returns whether there was a turn. It queues behind a send or decision, whose turn may not have begun."""
@@ -151,93 +145,58 @@ class ChatSession:
     async def _record(self, approval_id: str, approved: bool) -> None:
         decided = approvals.decide(self._shown, approval_id, approved=approved)
         message = next(_changed(self._shown, decided))
-        if not _awaits_approval(message):
+        if not awaits_approval(message):
             return await self._begin(decided, MessageUpdated(message))
         await self._save(decided)
         self._shown = decided
-        self._emit(MessageUpdated(message))
+        self._subscribers.emit(MessageUpdated(message))
 
     async def _begin(self, conversation: Conversation, cause: Event) -> None:
-        reply = Reply(conversation, self._emit, lambda: self._finishing(self._save()))
+        reply = Reply(conversation, self._subscribers.emit, lambda: self._finishing(self._save()))
         await self._save(reply._conversation())
         self._shown, self._reply = conversation, reply
-        if not self._ended:
+        if self._state is State.OPEN:
             self._stopping.clear()
         self._turn = self._spawn(self._take_turn(reply))
-        self._emit(cause)
-        self._emit(MessageAdded(self.conversation.messages[-1]))
+        self._subscribers.emit(cause)
+        self._subscribers.emit(MessageAdded(self.conversation.messages[-1]))
 
     async def _take_turn(self, reply: Reply) -> None:
-        responding = asyncio.create_task(self._respond(reply))
-        stopped, checkpoints = asyncio.create_task(self._stopping.wait()), asyncio.create_task(self._checkpoints())
+        checkpoints = asyncio.create_task(self._checkpoints())
         try:
-            await asyncio.wait([responding, stopped], return_when=asyncio.FIRST_COMPLETED)
-            if was_stopped := responding.cancel():
-                await asyncio.wait([responding], timeout=_GRACE_SECONDS)
+            ended = await take_turn(self._context.respond, self._shown, reply, self._stopping)
         finally:
-            for task in (responding, stopped, checkpoints):
-                task.cancel()
-            reply._close()
-        draft = reply._conversation()
-        if was_stopped or responding.cancelled():
-            self._shown = history.recover(draft)
-        else:
-            self._shown = _failed(draft, error) if (error := responding.result()) else _finished(draft)
+            checkpoints.cancel()
+        draft, self._shown = reply._conversation(), ended
         self._reply = None
         for message in _changed(draft, self._shown):
-            self._emit(MessageUpdated(message))
+            self._subscribers.emit(MessageUpdated(message))
         try:
             await self._save()
         except Exception as failure:
-            if not self._is_deleted:
-                self._unsaved = failure
+            if self._state is not State.DELETED:
+                self.save_error = failure
                 _log.warning("the reply in conversation %r is not saved: %s", self.id, failure)
         self._turn = None
-        self._emit(TurnCompleted(self._shown.messages[-1]))
-
-    async def _respond(self, reply: Reply) -> BaseException | None:
-        try:
-            if not inspect.isawaitable(work := self._context.respond(self._shown, reply)):
-                raise TypeError(f"the responder must be an async function, but it returned {type(work).__name__}")
-            await work
-        except (asyncio.CancelledError, KeyboardInterrupt, SystemExit, GeneratorExit):
-            raise
-        except BaseException as error:
-            _log.exception("the responder failed in conversation %r", self.id)
-            return error
-        return None
+        self._subscribers.emit(TurnCompleted(self._shown.messages[-1]))
 
     async def _checkpoints(self) -> None:
-        while not self._is_outdated:
+        while not self._saver.is_outdated:
             await asyncio.sleep(self._context.checkpoint_seconds)
             with suppress(Exception):  # the subscribers were told, and the next checkpoint tries again
                 await self._finishing(self._save())
 
     async def _save(self, conversation: Conversation | None = None) -> None:
         """By default, saves the thread as it stands when the saves before this one are done."""
-        async with self._saving:
-            if self._is_deleted:
+        async with self._saver.lock:
+            if self._state is State.DELETED:
                 self._require_open()
-            conversation = conversation or self.conversation
             try:
-                await self._settle_doubt()
-                if conversation is not self._saved:
-                    self._in_doubt = conversation
-                    await self._context.store.save(conversation, expected=self._saved)
+                await self._saver.save(conversation or self.conversation)
             except Exception as error:
-                if isinstance(error, ConflictException):
-                    self._is_outdated, self._in_doubt = True, None
-                self._emit(SaveFailed(error))
+                self._subscribers.emit(SaveFailed(error))
                 raise
-            self._saved, self._in_doubt, self._unsaved, self._is_outdated = conversation, None, None, False
-
-    async def _settle_doubt(self) -> None:
-        """Or a save whose answer was lost would make every later one conflict with it."""
-        if doubted := self._in_doubt:
-            stored = await self._context.store.load(self.id)
-            if stored and digest(stored) == digest(doubted):
-                self._saved = doubted
-            self._in_doubt = None
+            self.save_error = None
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -253,7 +212,9 @@ class ChatSession:
         self._keep_or_release()
 
     def _keep_or_release(self) -> None:
-        may_yet_be_saved = (self._unsaved or not self._saved) and not (self._is_outdated or self._ended)
+        may_yet_be_saved = (self.save_error or not self._saver.saved) and not (
+            self._saver.is_outdated or self._state is not State.OPEN
+        )
         if self._tasks or may_yet_be_saved:
             self._context.kept.add(self)
         else:
@@ -264,51 +225,45 @@ class ChatSession:
         return await asyncio.shield(self._spawn(work))
 
     def _require_open(self) -> None:
-        if self._ended:
-            raise self._ended.with_traceback(None)
-
-    def _emit(self, event: Event) -> None:
-        if self._subscriptions:
-            size = size_of(event)
-            for subscription in self._subscriptions:
-                subscription._put(event, size)
+        if self._state is State.DELETED:
+            raise ConflictException("the conversation has been deleted")
+        if self._state is State.CLOSED:
+            raise RuntimeError(CLOSED)
 
     @property
     def _is_idle(self) -> bool:
-        return not self._tasks and not self._unsaved
+        return not self._tasks and not self.save_error
 
     def _adopt(self, stored: Conversation) -> None:
         """Takes in what another process has written, if anything."""
-        if self._saved and digest(self._saved) != digest(stored):
-            self._saved, self._in_doubt, self._shown = stored, None, history.recover(stored)
-            for subscription in self._subscriptions:
-                subscription._resync()
+        if self._saver.adopt(stored):
+            self._shown = history.recover(stored)
+            self._subscribers.resync()
 
     async def _discard(self) -> None:
         """Nothing is saved from here on. Returns when no save is under way."""
-        self._is_deleted, self._unsaved = True, None
-        await self._end(ConflictException("the conversation has been deleted"))
+        self.save_error = None
+        await self._end(State.DELETED)
 
-    async def _close(self, reason: Exception) -> None:
+    async def _close(self) -> None:
         """Saves what is left. Raises if that fails for a reply which was stopped here, since nobody else may hear."""
-        earlier_failure = self._unsaved
-        await self._end(reason)
-        if self._unsaved and not self._is_outdated:
+        earlier_failure = self.save_error
+        await self._end(State.CLOSED)
+        if self.save_error and not self._saver.is_outdated:
             try:
                 await self._save()
             except Exception:
                 _log.exception("the last reply of conversation %r is lost, since it could not be saved", self.id)
-        if self._unsaved and self._unsaved is not earlier_failure:
-            raise self._unsaved
+        if self.save_error and self.save_error is not earlier_failure:
+            raise self.save_error
 
-    async def _end(self, reason: Exception) -> None:
-        self._ended = reason
+    async def _end(self, state: State) -> None:
+        self._state = state
         self._stopping.set()
         while self._tasks:
             await asyncio.wait(self._tasks)
         self._keep_or_release()
-        for subscription in self._subscriptions:
-            subscription._end()
+        self._subscribers.end()
 
 
 def _changed(old: Conversation, new: Conversation) -> Iterator[ConversationMessage]:
@@ -316,23 +271,3 @@ def _changed(old: Conversation, new: Conversation) -> Iterator[ConversationMessa
     if old.with_message(last := new.messages[-1]) == new:
         return iter([last])
     return (after for before, after in zip(old.messages, new.messages, strict=True) if before != after)
-
-
-def _awaits_approval(message: ConversationMessage) -> bool:
-    return any(map(is_pending, message.parts))
-
-
-def _finished(draft: Conversation) -> Conversation:
-    message = draft.messages[-1]
-    return draft.with_message(message.replace(status="pending_approval" if _awaits_approval(message) else "complete"))
-
-
-def _failed(draft: Conversation, error: BaseException) -> Conversation:
-    reason = type(error).__name__
-    with suppress(Exception):
-        reason = str(error) or reason
-    # The writer is gone, so its open calls and runs are closed as they would be after a crash.
-    conversation = history.recover(draft)
-    message = conversation.messages[-1]
-    metadata = {**message.metadata, "error": {"message": reason}}
-    return conversation.with_message(message.replace(status="failed", metadata=metadata))

@@ -9,9 +9,8 @@ from typing import Any, Self, cast
 from .. import Conversation
 from ..stores import AsyncStore, ConversationStore, ConversationSummary
 from ._reply import new_id
-from ._session import ChatSession, Context, Responder
-
-_CLOSED = "these threads are closed"
+from ._session import CLOSED, ChatSession, Context, State
+from ._turn import Responder
 
 
 class Threads:
@@ -39,7 +38,7 @@ class Threads:
     async def new(self) -> ChatSession:
         """Return an empty thread: the last one again, if nobody has written in it. Its first message saves it."""
         self._require_open()
-        blanks = (each for each in self._context.kept if not each._saved and each._is_idle)
+        blanks = (each for each in self._context.kept if not each._saver.saved and each._is_idle)
         return next(blanks, None) or self._session(Conversation(id=new_id("conv"), messages=[]), is_stored=False)
 
     async def open(self, id: str) -> ChatSession:
@@ -51,14 +50,14 @@ class Threads:
         self._require_open()
         if deletion := self._deleting.get(id):
             await asyncio.wait([deletion])
-        if (before := self._usable(id)) and (not before._is_idle or not before._saved):
+        if (before := self._usable(id)) and (not before._is_idle or not before._saver.saved):
             return before
-        known = before and before._saved
+        known = before and before._saver.saved
         stored = await self._store.load(id)
         self._require_open()
         session = self._usable(id)
         # What was loaded is older than anything that the session has done meanwhile.
-        if session and (session._saved is not known or not session._is_idle):
+        if session and (session._saver.saved is not known or not session._is_idle):
             return session
         if stored is None:
             raise KeyError(id)
@@ -99,7 +98,7 @@ class Threads:
 
     async def __aexit__(self, *_: object) -> None:
         self._is_closed = True
-        closings = [session._close(RuntimeError(_CLOSED)) for session in self._every_session if not session._ended]
+        closings = [session._close() for session in self._every_session if session._state is State.OPEN]
         closed = asyncio.gather(*closings, return_exceptions=True)
         pending: Sequence[asyncio.Future[Any]] = [closed, *self._deleting.values()]
         await asyncio.wait(pending)
@@ -109,7 +108,7 @@ class Threads:
     def _usable(self, id: str) -> ChatSession | None:
         """One that has lost to another writer keeps its reply for whoever holds it, but is not handed out again."""
         session = self._sessions.get(id)
-        return session if session and (session.is_replying or not session._is_outdated) else None
+        return session if session and (session.is_replying or not session._saver.is_outdated) else None
 
     def _session(self, conversation: Conversation, *, is_stored: bool) -> ChatSession:
         session = self._sessions[conversation.id] = ChatSession(self._context, conversation, is_stored=is_stored)
@@ -118,4 +117,4 @@ class Threads:
 
     def _require_open(self) -> None:
         if self._is_closed:
-            raise RuntimeError(_CLOSED)
+            raise RuntimeError(CLOSED)

@@ -42,7 +42,7 @@ class _News:
 async def frames(chat: ChatSession, is_closing: Callable[[], bool]) -> AsyncIterator[str]:
     """Each frame has the messages whose HTML has changed. The first has them all, so a reconnection misses nothing."""
     news = _News()
-    news.error = describe(chat._unsaved) if chat._unsaved else None
+    news.error = describe(chat.save_error) if chat.save_error else None
     listening = asyncio.create_task(news.listen(chat.subscribe()))
     sent: dict[int, str] = {}
     try:
