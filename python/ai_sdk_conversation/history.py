@@ -3,7 +3,6 @@
 Each function returns a new value. Messages that it has no reason to change keep their exact JSON.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -19,14 +18,15 @@ from . import (
     ToolResultPart,
 )
 from ._shared.calls import UNFINISHED, Call, CallState, calls_of, is_pending
-from ._shared.edits import with_member
-from ._shared.native import Record, json_of, objects_with, path_of
+from ._shared.edits import Set, edited
+from ._shared.native import Record, Sieve, path_of
 from ._shared.runs import cancelled
 from ._shared.text import quoted
 
 __all__ = ["Finding", "check", "fork", "recover", "trim"]
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_ESCAPED_SURROGATES = Sieve(keys=(), needles=["\\ud"])
 _UNKNOWN_OUTCOME = "The outcome of this call is unknown: its process stopped before a result was saved."
 
 
@@ -76,17 +76,10 @@ def _check_call(call: Call) -> Iterator[tuple[int, Finding]]:
 
 
 def _lone_surrogates(record: Record, path: tuple[str | int, ...]) -> Iterator[Finding]:
-    def search(value: object, path: tuple[str | int, ...]) -> Iterator[Finding]:
-        # The last step is the value's key, which may be what is broken.
-        if any(isinstance(text, str) and _SURROGATE.search(text) for text in (value, *path[-1:])):
-            yield Finding("lone_surrogate", path_of(path), "the text holds half of a surrogate pair")
-        if isinstance(value, dict | list):
-            for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from search(item, (*path, step))
-
-    # Canonical JSON spells a lone surrogate this way, so most records need no closer look.
-    if b"\\ud" in (text := json_of(record)):
-        yield from search(json.loads(text), path)
+    broken = (found.path for found in _ESCAPED_SURROGATES.strings(record) if _SURROGATE.search(found.text()))
+    # A key and its value have one path.
+    for below in dict.fromkeys(broken):
+        yield Finding("lone_surrogate", path_of((*path, *below)), "the text holds half of a surrogate pair")
 
 
 def recover(conversation: Conversation) -> Conversation:
@@ -208,7 +201,6 @@ def fork(conversation: Conversation, *, at: str, id: str) -> Conversation:
     length = next(number for number, message in enumerate(conversation.messages, 1) if message.id == last.id)
     forked = conversation.replace(id=id, messages=conversation.messages[:length])
     origin = {"conversationId": conversation.id, "messageId": last.id}
-    root = dict(objects_with(forked, "messages"))[()]
-    if "metadata" not in root:
+    if not forked.metadata:
         return forked.replace(metadata={"forkedFrom": origin})
-    return with_member(forked, "forkedFrom", origin, object_end=root["metadata"][2])
+    return edited(forked, [Set(("metadata", "forkedFrom"), origin)])

@@ -8,7 +8,10 @@ __all__ = [
     "MAX_EXPONENT",
     "MAX_TREE_DEPTH",
     "MAX_TREE_NODES",
+    "Found",
     "Record",
+    "Sieve",
+    "apply_edits",
     "changed_messages",
     "decode_base64",
     "digest",
@@ -21,6 +24,12 @@ __all__ = [
 
 Record = _core._Record
 """A conversation, a message, a part or a file's data."""
+
+Sieve = _core._Sieve
+"""Picks the strings under some keys, and the strings and keys whose canonical JSON holds a needle in any case."""
+
+Found = _core._Found
+"""A string that a Sieve picked."""
 
 MAX_EXPONENT = _core._MAX_EXPONENT
 MAX_TREE_DEPTH = _core._MAX_TREE_DEPTH
@@ -35,6 +44,7 @@ path_of = _core._path
 changed_messages = _core._changed_messages
 """The index and JSON of each message that an older version does not have in the same place."""
 
+apply_edits = _core._edited
 next_user_text = _core._next_user_text
 objects_with = _core._objects
 patched = _core._patched

@@ -1,7 +1,8 @@
 """An agent run as it is stored."""
 
 from .. import Part, UnknownPart
-from .native import json_of, objects_with, patched
+from .content import object_or_empty
+from .edits import Set, edited
 
 RUN_TYPE = "x-agent-run"
 
@@ -10,12 +11,13 @@ def cancelled(part: Part) -> Part:
     """A run that is planning or running as cancelled, with its open steps skipped. Any other part as it is."""
     if not isinstance(part, UnknownPart) or part.type != RUN_TYPE:
         return part
-    text, changes = json_of(part), {}
-    for path, members in objects_with(part, "status"):
-        _, start, end = members["status"]
-        match path, text[start:end]:
-            case ("data",), b'"planning"' | b'"running"':
-                changes[path] = (start, end, b'"cancelled"')
-            case ("data", "steps", int()), b'"pending"' | b'"running"' | b'"blocked"':
-                changes[path] = (start, end, b'"skipped"')
-    return patched(part, list(changes.values())) if ("data",) in changes else part
+    run = object_or_empty(part.raw.get("data"))
+    if run.get("status") not in ("planning", "running"):
+        return part
+    steps = run["steps"] if isinstance(run.get("steps"), list | tuple) else ()
+    skips = (
+        Set(("data", "steps", number, "status"), "skipped")
+        for number, step in enumerate(steps)
+        if object_or_empty(step).get("status") in ("pending", "running", "blocked")
+    )
+    return edited(part, [Set(("data", "status"), "cancelled"), *skips])

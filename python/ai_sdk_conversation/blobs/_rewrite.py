@@ -29,12 +29,12 @@ from .. import (
 )
 from .._shared.base64 import decode_any_base64
 from .._shared.content import STORED, STRIPPED
-from .._shared.edits import Patch, member
 from .._shared.native import decode_base64, json_of, objects_with, patched, path_of
 from ._store import DIGEST, BlobException, BlobStore, digest_of
 
 Record: TypeAlias = Conversation | ConversationMessage
 Members: TypeAlias = dict[str, tuple[int, int, int]]
+Patch: TypeAlias = tuple[int, int, bytes]
 Path: TypeAlias = tuple[str | int, ...]
 
 _URI = re.compile(
@@ -62,6 +62,10 @@ def each_record(conversation: Conversation, patches: Callable[[Record], Iterator
     if found := list(patches(conversation)):
         conversation = patched(conversation, found)
     return conversation.replace(messages=messages) if is_changed else conversation
+
+
+def member(key: str, value: object) -> bytes:
+    return b"%s:%s" % (json_of(key), json_of(value))
 
 
 def _moved(error: ConversationException, parent: str) -> ConversationException:
