@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 
 from . import (
+    ApprovalStatus,
     Conversation,
     ConversationException,
     ConversationMessage,
@@ -17,8 +18,8 @@ from . import (
     ConversationRole,
     ToolResultPart,
 )
-from ._shared.calls import UNFINISHED, Call, CallState, calls_of, is_pending
-from ._shared.edits import Set, edited
+from ._shared.calls import LEASE, SYNTHETIC, UNFINISHED, Call, CallState, calls_of, is_pending
+from ._shared.edits import Edit, Remove, Set, edited, without_member
 from ._shared.native import Record, Sieve, path_of
 from ._shared.runs import cancelled
 from ._shared.text import quoted
@@ -102,7 +103,8 @@ def recover(conversation: Conversation) -> Conversation:
         results[last].append(_synthetic_result(call, _unused_id(f"{call.call.part.id}:recovered", taken)))
     for number in unfinished:
         parts = map(cancelled, messages[number].parts)
-        messages[number] = messages[number].replace(status=ConversationMessageStatus.INTERRUPTED, parts=parts)
+        closed = messages[number].replace(status=ConversationMessageStatus.INTERRUPTED, parts=parts)
+        messages[number] = without_member(closed, LEASE)
     for number, added in results.items():
         messages[number] = messages[number].replace(parts=[*messages[number].parts, *added])
     return conversation.replace(messages=messages)
@@ -130,7 +132,7 @@ def _synthetic_result(call: Call, id: str) -> ToolResultPart:
         output=_UNKNOWN_OUTCOME,
         output_kind="error_text",
         is_error=True,
-        metadata={"synthetic": True},
+        metadata={SYNTHETIC: True},
     )
     if call.state is not CallState.REJECTED or not (rejection := call.decision):
         return unknown
@@ -196,11 +198,29 @@ def fork(conversation: Conversation, *, at: str, id: str) -> Conversation:
     """Return a conversation with a new `id` and the messages up to and including the one whose id is `at`.
 
     Its metadata has `forkedFrom`, with `conversationId` and `messageId`. Raises KeyError if no message has that id.
+    An approval does not carry over to a call that has no final result in the fork: it is pending again.
     """
     last = conversation.message(at)
     length = next(number for number, message in enumerate(conversation.messages, 1) if message.id == last.id)
-    forked = conversation.replace(id=id, messages=conversation.messages[:length])
+    forked = _without_open_approvals(conversation.replace(id=id, messages=conversation.messages[:length]))
     origin = {"conversationId": conversation.id, "messageId": last.id}
     if not forked.metadata:
         return forked.replace(metadata={"forkedFrom": origin})
     return edited(forked, [Set(("metadata", "forkedFrom"), origin)])
+
+
+def _without_open_approvals(forked: Conversation) -> Conversation:
+    """A yes is for one run, and that belongs to the original. A claimed call cannot run, so nobody is asked again."""
+    changes: defaultdict[int, list[Edit]] = defaultdict(list)
+    for call in calls_of(forked).values():
+        for approval in () if call.state is CallState.ANSWERED else call.approvals:
+            if approval.part.status != ApprovalStatus.APPROVED:
+                continue
+            place, edits = ("parts", approval.position), changes[approval.message]
+            edits.append(Remove(place) if call.is_claimed else Set((*place, "status"), "pending"))
+    messages = list(forked.messages) if changes else []
+    for number, edits in changes.items():
+        message = edited(messages[number], edits)
+        is_waiting = message.status == ConversationMessageStatus.COMPLETE and any(map(is_pending, message.parts))
+        messages[number] = message.replace(status=ConversationMessageStatus.PENDING_APPROVAL) if is_waiting else message
+    return forked.replace(messages=messages) if changes else forked

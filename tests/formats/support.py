@@ -206,7 +206,9 @@ def round_trip(format, record):
     conversation = api.loads(api.dumps(format.read(record)))
     assert spelled(record) == spelled(before)
     written, lost = exported(format, conversation)
-    assert (spelled(written), lost) == (spelled(record), [])
+    assert spelled(written) == spelled(record)
+    # A tree that is deeper than Bit itself can read comes back too, but may be reported.
+    assert lost == [] or (format is formats.bit and "[" * 56 in json.dumps(record))
     return conversation
 
 

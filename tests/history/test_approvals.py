@@ -1,5 +1,6 @@
 """A call runs only as it was approved, and at most once."""
 
+import itertools
 import json
 import pickle
 
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import approvals
+from ai_sdk_conversation import approvals, formats
 from tests import strategies
 from tests.history.strategies import (
     LITERALS,
@@ -244,3 +245,14 @@ def test_deciding_and_claiming_change_one_part_and_nothing_else(snapshot):
             claimed = approvals.claim(snapshot, each.call_id, policy_version=POLICY)
             assert [part.id for part in changes(claimed)] == [each.id]
             assert verdict(claimed, each.call_id) == "already_claimed"
+
+
+@pytest.mark.parametrize(
+    "statuses", list(itertools.permutations(["approved", "rejected", "pending"], 2)), ids=" then ".join
+)
+def test_the_bit_export_weighs_several_approvals_as_verify_does(statuses):
+    asked = [approval(status, "k", status) for status in statuses]
+    snapshot = conversation(message("m", call("p", "k"), *asked, role="assistant"))
+    (exported,) = formats.bit.write(snapshot, on_loss=lambda _: None)["messages"][0]["parts"]
+    expected = ("rejected", "rejected") if "rejected" in statuses else ("pending", "awaitingApproval")
+    assert (verdict(snapshot), exported["toolStatus"]) == expected

@@ -172,8 +172,15 @@ def test_a_claim_goes_with_a_fork_so_that_the_call_cannot_run_again():
     assert verdict(history.fork(done, at="m", id="fork")) == "already_claimed"
 
 
+@pytest.mark.parametrize("later", [[], [result("r", "k")], [approval("no", "k", "rejected")]], ids=len)
+def test_a_fork_asks_again_before_a_call_runs(later):
+    fork = history.fork(approved(call("p", "k")).append(message("t", *later)), at="m", id="fork")
+    assert (verdict(fork), fork.messages[0].status) == ("pending", "pending_approval")
+    assert verdict(approvals.decide(fork, "a", approved=True)) == "ok"
+
+
 @given(histories)
-def test_a_fork_at_any_message_is_its_exact_past_unless_that_refers_to_a_later_call(snapshot):
+def test_a_fork_at_any_message_is_its_exact_past_in_which_no_call_may_run(snapshot):
     for length, last in enumerate(snapshot.messages, 1):
         past = snapshot.messages[:length]
         parts = [part for each in past for part in each.parts if hasattr(part, "call_id")]
@@ -182,7 +189,15 @@ def test_a_fork_at_any_message_is_its_exact_past_unless_that_refers_to_a_later_c
                 history.fork(snapshot, at=last.id, id="fork")
             continue
         fork = history.fork(snapshot, at=last.id, id="fork")
-        assert bytes_of(*fork.messages) == bytes_of(*past)
+        assert "ok" not in [verdict(fork, part.call_id) for part in parts]
+        answered = {part.call_id for part in parts if isinstance(part, api.ToolResultPart) and not part.preliminary}
+        for old, new in zip(past, fork.messages, strict=True):
+            lapsed = [
+                p for p in old.parts if p.type == "approval" and p.status == "approved" and p.call_id not in answered
+            ]
+            assert (bytes_of(old) == bytes_of(new)) is (lapsed == [])
+            kept = [part for part in new.parts if part.id not in {each.id for each in lapsed}]
+            assert bytes_of(*kept) == bytes_of(*(part for part in old.parts if part not in lapsed))
         assert fork.extra == snapshot.extra
         assert fork.metadata.items() >= snapshot.metadata.items()
 

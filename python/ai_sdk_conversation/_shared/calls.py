@@ -27,6 +27,15 @@ INPUT_PENDING = "inputPending"
 RAW_INPUT = "rawInput"
 """The Dart SDK's extension field with a call's arguments as the model wrote them."""
 
+LEASE = "x-lease"
+"""The extension field by which the writer of an unfinished message says that it is alive."""
+
+SYNTHETIC = "synthetic"
+"""The metadata key of a result that `history.recover` made up."""
+
+OfCall = ToolCallPart | ToolResultPart | ApprovalPart
+"""The parts that have a call id."""
+
 P = TypeVar("P", covariant=True)
 
 
@@ -42,6 +51,14 @@ class Placed(NamedTuple, Generic[P]):
 
 def is_pending(part: ConversationPart) -> bool:
     return isinstance(part, ApprovalPart) and part.status == ApprovalStatus.PENDING
+
+
+def is_final(part: ConversationPart) -> bool:
+    return isinstance(part, ToolResultPart) and not part.preliminary
+
+
+def is_synthetic(part: ConversationPart) -> bool:
+    return isinstance(part, ToolResultPart) and part.metadata.get(SYNTHETIC) is True
 
 
 def decision_of(statuses: Iterable[str]) -> ApprovalStatus | None:
@@ -73,7 +90,7 @@ class Call:
 
     @property
     def final_results(self) -> list[Placed[ToolResultPart]]:
-        return [result for result in self.results if not result.part.preliminary]
+        return [result for result in self.results if is_final(result.part)]
 
     @property
     def is_claimed(self) -> bool:

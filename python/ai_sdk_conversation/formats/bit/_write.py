@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import Any
 
 from ... import Conversation
-from ..._shared.calls import INPUT_PENDING, RAW_INPUT
+from ..._shared.calls import INPUT_PENDING, RAW_INPUT, decision_of
 from ..._shared.content import UNKNOWN_TYPE, Json, base64_of, media_type_of, strings
 from .. import _content as content
 from .._reading import is_id
@@ -76,7 +76,9 @@ class Writer:
         self.calls |= own
         for position, part in enumerate(message["parts"]):
             if part["type"] == "approval":
-                self.approvals[part["callId"]] = part
+                earlier = self.approvals.get(part["callId"], part)
+                if decision_of((earlier["status"], part["status"])) == part["status"]:
+                    self.approvals[part["callId"]] = part
             elif part["type"] == "tool_result" and not part.get("preliminary"):
                 is_apart = part.get(KEY, {}).get("slot") == "parts"
                 if not is_apart:
@@ -160,7 +162,7 @@ class Writer:
                 )
                 return {"kind": "citation", "citation": citation} if slot == "parts" else citation, held
             case "tool_call":
-                return self._call(part, path, hints), ("callId", "name", "arguments", INPUT_PENDING, RAW_INPUT)
+                return self._call(part, path, hints), ("callId", "name", "arguments", INPUT_PENDING, RAW_INPUT, decision_of)
             case "tool_result" if not part.get("preliminary"):
                 call = self.calls[part["callId"]]
                 named = {"toolCallId": _call_id(call), "toolName": values.name(part.get("toolName", call["name"]))}
