@@ -9,7 +9,13 @@ import os
 from openai import AsyncOpenAI
 
 from ai_sdk_conversation import Conversation, formats
-from ai_sdk_conversation.live import Reply
+from ai_sdk_conversation.live import Reply, ReplyException
+
+CUT_SHORT = {
+    "length": "The reply reached the model's length limit.",
+    "content_filter": "The provider's content filter stopped the reply.",
+    None: "The stream ended before the reply did.",
+}
 
 
 async def respond(conversation: Conversation, reply: Reply) -> None:
@@ -22,8 +28,10 @@ async def respond(conversation: Conversation, reply: Reply) -> None:
         await client.chat.completions.create(model=model, messages=request["messages"], stream=True) as chunks,
     ):
         async for chunk in chunks:
-            for choice in chunk.choices:
-                reply.text(choice.delta.content or choice.delta.refusal or "")
+            for choice in chunk.choices or ():
+                if choice.delta:  # a content filter's verdict comes with none
+                    reply.text(choice.delta.content or choice.delta.refusal or "")
                 finish_reason = choice.finish_reason or finish_reason
-    if finish_reason is None:
-        raise ConnectionError("The stream ended before the reply did.")
+    reply.annotate(finishReason=finish_reason)
+    if finish_reason in CUT_SHORT:
+        raise ReplyException(CUT_SHORT[finish_reason])

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ai_sdk_conversation import ApprovalPart, Conversation, SourcePart, ToolCallPart, approvals, extensions
 from ai_sdk_conversation.extensions import AgentRun, AgentStep, ArtifactVersion
-from ai_sdk_conversation.live import Reply, Threads
+from ai_sdk_conversation.live import Reply, ReplyException, Threads
 from ai_sdk_conversation.stores import MemoryStore
 
 POLICY = "1"
@@ -36,7 +36,7 @@ async def respond(conversation: Conversation, reply: Reply) -> None:
         await act_on_decisions(conversation, reply)
     elif "fail" in last.text.lower():
         await stream(reply.text, "This reply is scripted to fail right")
-        raise ConnectionError("The scripted model went away.")
+        raise ReplyException("The scripted model went away.")
     elif "book" in last.text.lower():
         await stream(reply.text, "A booking costs money, so I need your go-ahead.")
         call = ToolCallPart(id=new_id(), call_id=new_id(), name="book_train", arguments={"train": "IC 721", "seats": 2})

@@ -45,14 +45,23 @@ async def settle():
 class FaultyStore(AsyncStore):
     """An async store whose saves can be held, made to fail, or made to fail after they have happened."""
 
-    def __init__(self):
-        self.real = MemoryStore()
+    def __init__(self, real=None):
+        self.real = real or MemoryStore()
         super().__init__(self.real)
         self.gate, self.is_holding = asyncio.Event(), False
         self.gate.set()
         self.error = self.late_error = None
+        self.saves = 0
+
+    def twin(self):
+        """Another worker's connection to the same store, with faults of its own."""
+        return FaultyStore(self.real)
+
+    async def load(self, id):
+        return self.real.load(id)
 
     async def save(self, conversation, **options):
+        self.saves += 1
         self.is_holding = not self.gate.is_set()
         await self.gate.wait()
         self.is_holding = False

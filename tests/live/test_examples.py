@@ -14,7 +14,9 @@ from tests.support import ROOT
 
 
 class StandIn(BaseHTTPRequestHandler):
-    """Acts on the last message: "refuse" is an HTTP error, "decline" a refusal, and "hang" and "cut" never finish."""
+    """Acts on the last message: "refuse" is an HTTP error, "decline" a refusal, "hang" and "cut" never finish,
+    and "length" and "content_filter" finish for that reason.
+    """
 
     def do_POST(self):
         self.server.requests.append(request := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
@@ -31,7 +33,10 @@ class StandIn(BaseHTTPRequestHandler):
             self.connection.settimeout(HANG_SECONDS)
             self.rfile.read()
             self.server.hung_up.set()
+        elif reason := next((each for each in ("length", "content_filter") if each in wish), None):
+            self.chunk(None, finish_reason=reason)
         elif "cut" not in wish:
+            self.chunk(None)
             self.chunk({"content": "\ud83d"})
             self.chunk({"content": "\ude00"}, finish_reason="stop")
             self.wfile.write(b"data: [DONE]\n\n")
@@ -78,7 +83,12 @@ async def test_openai_streams_a_reply_and_is_sent_the_history(server, respond):
 
 
 @pytest.mark.parametrize(
-    ("wish", "expected"), [("refuse", ("failed", "")), ("cut", ("failed", "Olá ")), ("decline", ("complete", "Olá 😀"))]
+    ("wish", "expected"),
+    [
+        ("refuse", ("failed", "")),
+        *((wish, ("failed", "Olá ")) for wish in ("cut", "length", "content_filter")),
+        ("decline", ("complete", "Olá 😀")),
+    ],
 )
 @on_a_loop
 async def test_openai_endings_are_stored_as_what_they_are_and_the_thread_goes_on(respond, wish, expected):

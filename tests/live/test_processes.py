@@ -18,7 +18,7 @@ STREAMER = """
             await asyncio.sleep(0.001)
 
     async def main():
-        async with Threads(SQLiteStore(sys.argv[1]), respond, checkpoint_seconds=0.005) as threads:
+        async with Threads(SQLiteStore(sys.argv[1]), respond, checkpoint_seconds=0.005, lease_seconds=0.5) as threads:
             chat = await threads.new()
             await chat.send("Count")
             print(chat.id, flush=True)
@@ -35,7 +35,7 @@ DECIDER = """
 
     async def main():
         with SQLiteStore(sys.argv[1]) as store:
-            async with Threads(store, respond) as threads:
+            async with Threads(store, respond, lease_seconds=0.5) as threads:
                 chat = await threads.open(sys.argv[2])
                 print("ready", flush=True)
                 sys.stdin.readline()
@@ -81,7 +81,8 @@ async def test_a_killed_process_leaves_its_last_checkpoint_shown_as_interrupted(
         status, text = ending(checkpoint := store.load(id))
         assert (status, text.split()) == ("streaming", [str(number) for number in range(len(text.split()))])
         async with Threads(store, echo) as threads:
-            assert ending((await threads.open(id)).conversation) == ("interrupted", text)
+            await (chat := await threads.open(id)).wait()
+            assert ending(chat.conversation) == ("interrupted", text)
         assert store.load(id) == checkpoint
 
 
@@ -106,6 +107,7 @@ async def test_a_tool_whose_process_was_killed_has_an_unknown_outcome_and_is_not
             process.stdin.write("go\n")
             assert [await line_of(process), await line_of(process)] == ["ready", "ran"]
         async with Threads(store, echo) as threads:
-            shown = (await threads.open(id)).conversation
+            await (chat := await threads.open(id)).wait()
+            shown = chat.conversation
     (result,) = (part for message in shown.messages for part in message.parts if isinstance(part, ToolResultPart))
     assert (result.metadata, approvals.pending(shown)) == ({"synthetic": True}, [])

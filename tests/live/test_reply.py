@@ -6,11 +6,12 @@ import random
 
 import pytest
 
-from ai_sdk_conversation import ConversationException, SourcePart, dumps
+from ai_sdk_conversation import ConversationException, SourcePart, dumps, extensions
 from ai_sdk_conversation.live import (
     Delta,
     MessageAdded,
     MessageUpdated,
+    ReplyException,
     Resync,
     Threads,
     TurnCompleted,
@@ -39,8 +40,9 @@ from tests.support import call, joined, nested
 async def stored_after(respond):
     """Also checks that the store, the session and a subscriber agree."""
     async with Threads(store := MemoryStore(), respond) as threads:
-        events = (await threads.new()).subscribe()
-        chat = await answered(threads)
+        events = (chat := await threads.new()).subscribe()
+        await chat.send("Hello")
+        await chat.wait()
         assert applied({}, await one_turn(events)) == view_of(*chat.conversation.messages)
     assert store.load(chat.id) == chat.conversation
     return chat.conversation
@@ -59,7 +61,7 @@ async def test_stopping_after_fifty_deltas_keeps_them_and_closes_open_calls():
         assert stored.messages[-1].parts[-1].metadata == {"synthetic": True}
 
 
-class Unprintable(Exception):
+class Unprintable(ReplyException):
     def __str__(self):
         raise ValueError
 
@@ -68,20 +70,52 @@ class Odd(BaseException):
     pass
 
 
-@pytest.mark.parametrize(
-    ("error", "shown"),
-    [(OSError("gone"), "gone"), (TimeoutError(), "TimeoutError"), (Unprintable(), "Unprintable"), (Odd("odd"), "odd")],
-    ids=["message", "no message", "unprintable", "not an Exception"],
-)
+NEUTRAL = "The reply could not be completed."
+FAILURES = {
+    "secret": (OSError("password hunter2"), NEUTRAL),
+    "not an Exception": (Odd("hunter2"), NEUTRAL),
+    "for the user": (ReplyException("Out of credit."), "Out of credit."),
+    "from a task group": (ExceptionGroup("hunter2", [ReplyException("Out of credit.")]), "Out of credit."),
+    "no message": (ReplyException(), NEUTRAL),
+    "unprintable": (Unprintable(), NEUTRAL),
+}
+
+
+@pytest.mark.parametrize(("error", "shown"), FAILURES.values(), ids=FAILURES)
 @on_a_loop
-async def test_an_exception_keeps_the_reply_as_failed_with_no_traceback(error, shown):
+async def test_an_exception_keeps_the_reply_as_failed_and_only_the_log_gets_its_text(error, shown, caplog):
     async def respond(conversation, reply):
         reply.text("Half")
         raise error
 
     assert ending(stored := await stored_after(respond)) == ("failed", "Half")
     assert stored.messages[-1].metadata["error"] == {"message": shown}
-    assert b"test_live" not in dumps(stored)
+    assert b"hunter2" not in dumps(stored)
+    assert [record.exc_info[1] for record in caplog.records] == [error]
+
+
+@on_a_loop
+async def test_a_failure_with_no_room_left_in_the_metadata_is_stored_all_the_same():
+    async def respond(conversation, reply):
+        reply.text("Half")
+        reply.annotate(logprobs=[0] * 9996)
+        raise OSError
+
+    assert ending(await stored_after(respond)) == ("failed", "Half")
+
+
+@on_a_loop
+async def test_an_sdks_objects_and_a_tools_bytes_are_converted():
+    usage = pytest.importorskip("openai.types").CompletionUsage(prompt_tokens=1, completion_tokens=2, total_tokens=3)
+
+    async def respond(conversation, reply):
+        reply.annotate(usage=usage)
+        reply.add(call("p", "a"))
+        reply.result("a", {"png": b"\x89PNG"})
+
+    message = (await stored_after(respond)).messages[-1]
+    assert (message.status, message.metadata["usage"]["total_tokens"]) == ("complete", 3)
+    assert (message.parts[-1].tool_name, extensions.tool_output(message.parts[-1])) == ("search", {"png": b"\x89PNG"})
 
 
 @on_a_loop
@@ -94,12 +128,13 @@ async def test_a_responder_that_cancels_itself_is_interrupted():
 
 
 @on_a_loop
-async def test_a_responder_that_is_not_async_fails_its_turn():
+async def test_a_responder_that_is_not_async_fails_its_turn(caplog):
     async def generator(conversation, reply):
         yield "text"
 
     for respond in (lambda *_: None, generator):
-        assert "async function" in (await stored_after(respond)).messages[-1].metadata["error"]["message"]
+        assert ending(await stored_after(respond)) == ("failed", "")
+        assert "async function" in str(caplog.records[-1].exc_info[1])
 
 
 @pytest.mark.parametrize("returns", [True, False])
@@ -208,8 +243,9 @@ async def test_surrogate_halves_in_two_deltas_are_heard_as_one_character():
 @on_a_loop
 async def test_the_events_of_a_turn():
     async with Threads(MemoryStore(), echo) as threads:
-        events = (await threads.new()).subscribe()
-        chat = await answered(threads)
+        events = (chat := await threads.new()).subscribe()
+        await chat.send("Hello")
+        await chat.wait()
         heard = await one_turn(events)
         assert list(map(type, heard)) == [MessageAdded, MessageAdded, Delta, MessageUpdated, TurnCompleted]
         assert (heard[0].message, heard[-1].message) == tuple(chat.conversation.messages)
@@ -254,8 +290,9 @@ async def test_a_subscriber_that_never_reads_is_bounded_and_one_that_is_dropped_
             assert events._size <= _subscribers._MAX_SIZE
 
     async with Threads(MemoryStore(), respond) as threads:
-        events = (await threads.new()).subscribe()
-        chat = await answered(threads)
+        events = (chat := await threads.new()).subscribe()
+        await chat.send("Hello")
+        await chat.wait()
         assert chat.conversation.messages[-1].status == "complete"
         assert await one_turn(events) == [Resync(chat.conversation), TurnCompleted(chat.conversation.messages[-1])]
         events = None

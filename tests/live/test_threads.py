@@ -8,7 +8,7 @@ import weakref
 import pytest
 
 from ai_sdk_conversation import history
-from ai_sdk_conversation.live import BusyException, Threads
+from ai_sdk_conversation.live import BusyException, Threads, _threads
 from ai_sdk_conversation.stores import AsyncStore, ConflictException, MemoryStore, SQLiteStore
 from tests.live.support import (
     NEVER,
@@ -80,30 +80,25 @@ async def test_idle_sessions_are_released_unless_listened_to():
         sessions = [weakref.ref(await answered(threads)) for _ in range(20)]
         events = (await threads.open((await threads.list())[-1].id)).subscribe()
         await settle()
-        gc.collect()
         assert len(threads._every_session) == 1
         await events.aclose()
-        gc.collect()
         assert [each() for each in sessions] == [None] * 20
         assert len(threads._every_session) == 0
 
 
 @on_a_loop
-async def test_new_reuses_a_thread_until_somebody_writes_in_it():
-    async with Threads(store := FaultyStore(), echo) as threads:
-        (id,) = {chat.id for chat in await asyncio.gather(threads.new(), threads.new())}
-        gc.collect()
-        chat = await threads.open(id)
-        assert await threads.new() is chat
-        store.gate.clear()
-        sending = asyncio.create_task(chat.send("Hello"))
-        await until(lambda: store.is_holding)
-        other = await threads.new()
-        assert other is not chat
-        store.gate.set()
-        await sending
-        assert await threads.delete(other.id) is False
-        assert await threads.new() not in (chat, other)
+async def test_each_new_thread_is_its_own_and_only_the_newest_empty_ones_are_kept(monkeypatch):
+    monkeypatch.setattr(_threads, "_MAX_EMPTY", 2)
+    async with Threads(MemoryStore(), echo) as threads:
+        oldest, older, newest = [(await threads.new()).id for _ in range(3)]
+        assert len({oldest, older, newest}) == 3
+        with pytest.raises(KeyError):
+            await threads.open(oldest)
+        await (await threads.open(older)).send("Private")
+        assert (await threads.open(newest)).conversation.messages == []
+        assert await threads.delete(newest) is False
+        with pytest.raises(KeyError):
+            await threads.open(newest)
 
 
 @on_a_loop
@@ -121,22 +116,6 @@ async def test_opening_gives_one_session_and_writes_nothing_until_the_user_acts(
         await (chat := await threads.open("c")).send("Go on")
         await chat.wait()
     assert [each.status for each in store.load("c").messages] == ["complete", "interrupted", "complete", "complete"]
-
-
-@on_a_loop
-async def test_of_two_writers_one_gets_a_conflict_and_nothing_is_interleaved():
-    store = MemoryStore()
-    async with Threads(store, respond := Paused(), **NEVER) as here, Threads(store, echo) as there:
-        ours = await started(here)
-        await (theirs := await there.open(ours.id)).send("Theirs")
-        await theirs.wait()
-        respond.go.set()
-        with pytest.raises(ConflictException):
-            await ours.wait()
-        assert ending(ours.conversation) == ("complete", "one two")
-        assert store.load(ours.id) == theirs.conversation == (await here.open(ours.id)).conversation
-        events = ours.subscribe()
-    assert [event async for event in events] == []
 
 
 @pytest.mark.parametrize("is_cancelled", [False, True])
@@ -204,17 +183,11 @@ async def test_leaving_the_block_during_a_send_leaves_no_turn_unfinished():
 
 
 @on_a_loop
-async def test_leaving_the_block_raises_if_a_stopped_reply_is_lost():
-    await started(threads := Threads(store := FaultyStore(), Paused(), **NEVER))
-    store.error = OSError("disk full")
-    with pytest.raises(OSError, match="disk full"):
-        await threads.__aexit__(None, None, None)
-
-
-@on_a_loop
 async def test_bad_arguments_are_refused():
     with pytest.raises(ValueError, match="checkpoint_seconds"):
         Threads(MemoryStore(), echo, checkpoint_seconds=0)
+    with pytest.raises(ValueError, match="lease_seconds"):
+        Threads(MemoryStore(), echo, lease_seconds=float("inf"))
     async with Threads(MemoryStore(), echo) as threads:
         with pytest.raises(ValueError, match="needs text"):
             await started(threads, "")

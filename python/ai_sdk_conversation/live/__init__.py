@@ -4,12 +4,12 @@ The library calls no model and runs no tool. The app's responder does, and write
 """
 
 from .._public import publish
+from ._context import Responder
 from ._events import Delta, Event, MessageAdded, MessageUpdated, Resync, SaveFailed, TurnCompleted
-from ._reply import Reply
+from ._reply import Reply, ReplyException
 from ._session import BusyException, ChatSession
 from ._subscribers import Subscription
 from ._threads import Threads
-from ._turn import Responder
 
 __all__ = [
     "BusyException",
@@ -19,6 +19,7 @@ __all__ = [
     "MessageAdded",
     "MessageUpdated",
     "Reply",
+    "ReplyException",
     "Responder",
     "Resync",
     "SaveFailed",

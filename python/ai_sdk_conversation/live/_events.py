@@ -37,7 +37,7 @@ class TurnCompleted:
 
 @dataclass(frozen=True, slots=True)
 class SaveFailed:
-    """The store refused a save. A reply goes on, and stays in memory."""
+    """A save raised. A reply goes on, and its save is tried again."""
 
     error: Exception
 

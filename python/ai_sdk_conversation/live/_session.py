@@ -1,81 +1,86 @@
-"""One open thread: its turns, and keeping the store in step with them."""
+"""One open thread: what the user may do in each state, and what they are shown."""
 
 import asyncio
 import enum
-import logging
-from collections.abc import Coroutine, Iterator
+import weakref
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
-from .. import Conversation, ConversationMessage, ConversationPart, TextPart, approvals, history
-from .._shared.titles import title_of
-from ..stores import AsyncStore, ConflictException
-from ._events import Event, MessageAdded, MessageUpdated, SaveFailed, TurnCompleted
-from ._reply import Reply, created_now, new_id
-from ._saver import Saver
+from .. import Conversation, ConversationMessage, ConversationPart, TextPart
+from ._actions import Decision, Outcome, sent
+from ._backlog import Backlog
+from ._context import Context, Tasks, log
+from ._draft import created_now, new_id
+from ._events import MessageAdded, SaveFailed, TurnCompleted
+from ._lease import Stored
+from ._saver import Saver, deleted
 from ._subscribers import Subscribers, Subscription
-from ._turn import Responder, awaits_approval, take_turn
+from ._turn import Turn
 
 CLOSED = "these threads are closed"
-T = TypeVar("T")
-
-_log = logging.getLogger("ai_sdk_conversation.live")
 
 
 class BusyException(RuntimeError):
-    """A reply is still being written. Wait for it, or stop it."""
+    """A reply is still being written, here or by another worker. Wait for it, or stop it."""
 
 
 class State(enum.Enum):
-    OPEN = enum.auto()
+    IDLE = enum.auto()
+    REPLYING = enum.auto()
+    FOLLOWING = enum.auto()
+    """Another worker holds the lease of a reply."""
     CLOSED = enum.auto()
     DELETED = enum.auto()
-
-
-@dataclass(frozen=True)
-class Context:
-    """What the sessions of one Threads share."""
-
-    store: AsyncStore
-    respond: Responder
-    checkpoint_seconds: float
-    kept: set["ChatSession"] = field(default_factory=set)
-    """The sessions that are at work, empty or unsaved, which must live though nobody holds them."""
 
 
 class ChatSession:
     """An open thread. Get one from `Threads.new` or `Threads.open`."""
 
-    def __init__(self, context: Context, conversation: Conversation, *, is_stored: bool) -> None:
+    def __init__(self, context: Context, thread: Conversation, *, is_stored: bool) -> None:
         self._context = context
-        self._saver = Saver(context.store, conversation if is_stored else None)
-        self._shown = history.recover(conversation)
-        self._reply: Reply | None = None
-        self._turn: asyncio.Task[None] | None = None
-        self._stopping = asyncio.Event()
+        self._state = State.IDLE
+        self._subscribers = subscribers = Subscribers()
+        # The parts call back through a weak reference, so an idle session is freed as soon as nobody holds it.
+        weak: ChatSession = weakref.proxy(self)
+        self._tasks = Tasks(lambda: weak._on_work())
+        self._saver = Saver(
+            context.store,
+            thread,
+            is_stored=is_stored,
+            on_change=lambda: weak._on_outside_change(),
+            on_failure=lambda error: subscribers.emit(SaveFailed(error)),
+        )
+        self._backlog = Backlog(self._saver, self._tasks, lambda turn: weak._on_turn_saved(turn))
+        self._seen = Stored(thread)
+        self._turn: Turn | None = None
+        """The turn whose responder is at work."""
+        self._reply: asyncio.Task[None] | None = None
+        """Ends with the reply that is under way, here or elsewhere."""
         self._acting = asyncio.Lock()
-        self._tasks: set[asyncio.Task[Any]] = set()
-        self._subscribers = Subscribers()
-        self.save_error: Exception | None = None
-        """Why the last turn is not in the store."""
-        self._state = State.OPEN
-        self._keep_or_release()
+        self._follow_if_running()
 
     @property
     def id(self) -> str:
         """The conversation's id."""
-        return self._shown.id
+        return self._saver.thread.id
 
     @property
     def conversation(self) -> Conversation:
         """A valid snapshot of the thread as it stands, with the reply so far."""
-        return self._reply._conversation() if self._reply else self._shown
+        if not (self._turn or self._backlog):
+            return self._stored().shown
+        thread = self._backlog.onto(self._saver.thread)
+        return self._turn.onto(thread) if self._turn else thread
 
     @property
     def is_replying(self) -> bool:
-        """Whether a turn is under way."""
-        return self._turn is not None
+        """Whether a turn is under way, here or in another worker."""
+        return self._state in (State.REPLYING, State.FOLLOWING)
+
+    @property
+    def save_error(self) -> Exception | None:
+        """Why a reply that has ended is not in the store. It is None again once a retry succeeds."""
+        return self._backlog.error
 
     def subscribe(self) -> Subscription:
         """Return an async iterator of the events from now on."""
@@ -90,184 +95,199 @@ class ChatSession:
             raise ValueError("a message needs text or a part")
         said = [TextPart(id=new_id("part"), text=text)] if text else []
         message = ConversationMessage(id=new_id("msg"), role="user", metadata=created_now(), parts=[*said, *parts])
-        await self._finishing(self._send(message))
+        await self._tasks.finish(self._act(lambda thread: sent(thread, message)))
 
     async def decide(self, approval_id: str, *, approved: bool) -> None:
         """Answer an approval, and save that. With a message's last answer, the responder is called again.
 
         Raises ApprovalException if it is unknown or answered, and ConflictException if another process came first.
         """
-        approvals.decide(self.conversation, approval_id, approved=approved)
-        await self._finishing(self._decide(approval_id, approved))
+        decision = Decision(self.conversation, approval_id, approved)
+        await self._tasks.finish(self._decide(decision, self._saver.outside_changes))
 
     async def wait(self) -> None:
-        """Return when the turn has ended. Raises the store's exception if its reply could not be saved."""
-        await self._turn_over(stop=False)
+        """Return when the turn has ended. Raises the store's exception if its reply is not saved."""
+        await self._reply_over(stop=False)
         if self.save_error:
             raise self.save_error
 
     async def stop(self) -> None:
         """Cancel the responder, if there is one, and keep the reply so far as interrupted. Raises as `wait` does."""
-        if await self._turn_over(stop=True) and self.save_error:
+        if await self._reply_over(stop=True) and self.save_error:
             raise self.save_error
 
-    async def _turn_over(self, *, stop: bool) -> bool:
+    async def _reply_over(self, *, stop: bool) -> bool:
         """Returns whether there was a turn. It queues behind a send or decision, whose turn may not have begun."""
 
         async def current() -> asyncio.Task[None] | None:
             async with self._acting:
-                if stop:
-                    self._stopping.set()
-                return self._turn
+                if stop and self._turn:
+                    self._turn.stop()
+                elif stop and self._state is State.FOLLOWING:
+                    await self._saver.update(lambda _: self._stored().asked_to_stop())
+                return self._reply
 
-        if turn := await self._finishing(current()) if self._tasks else None:
-            await asyncio.shield(turn)
-        return bool(turn)
+        if reply := await self._tasks.finish(current()) if self._tasks else None:
+            await asyncio.wait([reply])
+        return bool(reply)
 
-    async def _send(self, message: ConversationMessage) -> None:
+    async def _decide(self, decision: Decision, changes: int) -> None:
+        def decided(thread: Conversation) -> Outcome:
+            return decision.made_in(thread, has_changed_elsewhere=self._saver.outside_changes != changes)
+
+        while True:
+            with suppress(BusyException):
+                return await self._act(decided)
+            if self._reply:
+                await asyncio.wait([self._reply])
+
+    async def _act(self, action: Callable[[Conversation], Outcome]) -> None:
+        outcome: Outcome
+        turn: Turn | None = None
+
+        def change(_: Conversation) -> Conversation:
+            nonlocal outcome, turn
+            stored = self._stored()
+            self._set_following(is_running := stored.is_running)
+            outcome = action(stored.shown)
+            if is_running:
+                raise BusyException("another worker is still writing a reply: wait for it, or stop it")
+            turn = self._new_turn(outcome.conversation) if outcome.calls_responder else None
+            return turn.opening if turn else outcome.conversation
+
         async with self._acting:
             self._require_open()
-            if self._turn:
+            if self._state is State.REPLYING:
                 raise BusyException("a reply is still being written: wait for it, or stop it")
-            conversation = self._shown.append(message)
-            if not self._shown.messages and (title := title_of(conversation)):
-                conversation = conversation.replace(metadata={**created_now(), **conversation.metadata, "title": title})
-            await self._begin(conversation, MessageAdded(message))
+            await self._backlog.save()
+            if self._state is State.FOLLOWING:
+                await self._saver.refresh()
+            await self._saver.update(change)
+            self._subscribers.emit(outcome.event)
+            if turn:
+                self._begin(turn)
 
-    async def _decide(self, approval_id: str, approved: bool) -> None:
-        while True:
-            async with self._acting:
-                self._require_open()
-                if not (turn := self._turn):
-                    return await self._record(approval_id, approved)
-            await asyncio.shield(turn)
+    def _new_turn(self, start: Conversation) -> Turn:
+        return Turn(start, self._context, self._saver, self._tasks, self._subscribers, self._on_late_result)
 
-    async def _record(self, approval_id: str, approved: bool) -> None:
-        decided = approvals.decide(self._shown, approval_id, approved=approved)
-        message = next(_changed(self._shown, decided))
-        if not awaits_approval(message):
-            return await self._begin(decided, MessageUpdated(message))
-        await self._save(decided)
-        self._shown = decided
-        self._subscribers.emit(MessageUpdated(message))
+    def _begin(self, turn: Turn) -> None:
+        if self._state is State.IDLE:
+            self._state = State.REPLYING
+        else:  # the session has ended during the save
+            turn.stop()
+        self._turn, self._reply = turn, self._tasks.spawn(self._take(turn))
+        self._subscribers.emit(MessageAdded(turn.own.messages[-1]))
 
-    async def _begin(self, conversation: Conversation, cause: Event) -> None:
-        reply = Reply(conversation, self._subscribers.emit, lambda: self._finishing(self._save()))
-        await self._save(reply._conversation())
-        self._shown, self._reply = conversation, reply
-        if self._state is State.OPEN:
-            self._stopping.clear()
-        self._turn = self._spawn(self._take_turn(reply))
-        self._subscribers.emit(cause)
-        self._subscribers.emit(MessageAdded(self.conversation.messages[-1]))
-
-    async def _take_turn(self, reply: Reply) -> None:
-        checkpoints = asyncio.create_task(self._checkpoints())
+    async def _take(self, turn: Turn) -> None:
         try:
-            ended = await take_turn(self._context.respond, self._shown, reply, self._stopping)
+            await turn.run()
+            self._turn = None
+            self._backlog.add(turn)
+            await self._backlog.save_patiently()
         finally:
-            checkpoints.cancel()
-        draft, self._shown = reply._conversation(), ended
-        self._reply = None
-        for message in _changed(draft, self._shown):
-            self._subscribers.emit(MessageUpdated(message))
-        try:
-            await self._save()
-        except Exception as failure:
-            if self._state is not State.DELETED:
-                self.save_error = failure
-                _log.warning("the reply in conversation %r is not saved: %s", self.id, failure)
-        self._turn = None
-        self._subscribers.emit(TurnCompleted(self._shown.messages[-1]))
+            self._turn = self._reply = None
+            if self._state is State.REPLYING:
+                self._state = State.IDLE
+        self._subscribers.emit(TurnCompleted(turn.own.messages[-1]))
+        self._follow_if_running()
 
-    async def _checkpoints(self) -> None:
-        while not self._saver.is_outdated:
-            await asyncio.sleep(self._context.checkpoint_seconds)
-            with suppress(Exception):  # the subscribers were told, and the next checkpoint tries again
-                await self._finishing(self._save())
+    def _on_work(self) -> None:
+        (self._context.at_work.add if self._tasks else self._context.at_work.discard)(self)
+        if self._saver.is_stored:
+            self._context.empty.pop(self.id, None)
 
-    async def _save(self, conversation: Conversation | None = None) -> None:
-        """By default, saves the thread as it stands when the saves before this one are done."""
-        async with self._saver.lock:
-            if self._state is State.DELETED:
-                self._require_open()
-            try:
-                await self._saver.save(conversation or self.conversation)
-            except Exception as error:
-                self._subscribers.emit(SaveFailed(error))
-                raise
-            self.save_error = None
+    def _on_turn_saved(self, turn: Turn) -> None:
+        if turn.wrote_alone:
+            self._seen = Stored(self._saver.thread, is_settled=True)
+        if self._state is not State.REPLYING:
+            self._subscribers.resync()
+            self._follow_if_running()
 
-    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        self._keep_or_release()
-        task.add_done_callback(self._on_done)
-        return task
+    def _on_late_result(self, turn: Turn) -> None:
+        if self._state in (State.CLOSED, State.DELETED):
+            raise RuntimeError("this reply's turn has ended, and its thread is closed")
+        self._backlog.add(turn)
+        self._subscribers.resync()
+        self._tasks.spawn(self._backlog.save_patiently())
 
-    def _on_done(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled():
-            task.exception()  # its caller may be gone, and the subscribers were told
-        self._keep_or_release()
-
-    def _keep_or_release(self) -> None:
-        may_yet_be_saved = (self.save_error or not self._saver.saved) and not (
-            self._saver.is_outdated or self._state is not State.OPEN
-        )
-        if self._tasks or may_yet_be_saved:
-            self._context.kept.add(self)
+    def _on_outside_change(self) -> None:
+        if self._saver.is_deleted:
+            self._wind_down(State.DELETED)
+            self._tasks.spawn(self._end_subscriptions())
         else:
-            self._context.kept.discard(self)
+            self._subscribers.resync()
+            self._follow_if_running()
 
-    async def _finishing(self, work: Coroutine[Any, Any, T]) -> T:
-        """Runs `work` to its end even if the caller is cancelled. A save cut short would leave us out of step."""
-        return await asyncio.shield(self._spawn(work))
+    def _stored(self) -> Stored:
+        if self._seen.thread is not (thread := self._backlog.onto(self._saver.thread)):
+            self._seen = Stored(thread)
+        return self._seen
+
+    def _follow_if_running(self) -> None:
+        if self._state in (State.IDLE, State.FOLLOWING):
+            self._set_following(self._stored().is_running)
+
+    def _set_following(self, is_running: bool) -> None:
+        if is_running and self._state is State.IDLE:
+            self._state, self._reply = State.FOLLOWING, self._tasks.spawn(self._follow())
+        elif not is_running and self._state is State.FOLLOWING and self._reply:
+            self._reply.cancel()
+            self._state, self._reply = State.IDLE, None
+            self._subscribers.resync()
+            for message in self.conversation.messages[-1:]:
+                self._subscribers.emit(TurnCompleted(message))
+
+    async def _follow(self) -> None:
+        while True:
+            await asyncio.sleep(self._context.tick_seconds)
+            with suppress(Exception):  # a store that stays away lets the lease lapse
+                await self._saver.refresh()
+            self._follow_if_running()
 
     def _require_open(self) -> None:
         if self._state is State.DELETED:
-            raise ConflictException("the conversation has been deleted")
+            raise deleted()
         if self._state is State.CLOSED:
             raise RuntimeError(CLOSED)
 
-    @property
-    def _is_idle(self) -> bool:
-        return not self._tasks and not self.save_error
+    def _wind_down(self, state: State) -> None:
+        if self._state is State.FOLLOWING and self._reply:
+            self._reply.cancel()
+            self._reply = None
+        if self._state is not State.DELETED:
+            self._state = state
+        if self._turn:
+            self._turn.stop()
+        self._backlog.stop_retrying()
 
-    def _adopt(self, stored: Conversation) -> None:
-        """Takes in what another process has written, if anything."""
-        if self._saver.adopt(stored):
-            self._shown = history.recover(stored)
-            self._subscribers.resync()
+    async def _end_subscriptions(self) -> None:
+        if self._reply:
+            await asyncio.wait([self._reply])
+        self._subscribers.end()
+
+    # What Threads does with its sessions.
+
+    async def _refresh(self) -> bool:
+        """Takes in what other workers have written, and returns whether the thread still exists."""
+        if self._saver.is_stored and (self._state is State.FOLLOWING or not self._tasks):
+            await self._saver.refresh()
+            self._follow_if_running()
+        return self._state is not State.DELETED
 
     async def _discard(self) -> None:
         """Nothing is saved from here on. Returns when no save is under way."""
-        self.save_error = None
-        await self._end(State.DELETED)
-
-    async def _close(self) -> None:
-        """Saves what is left. Raises if that fails for a reply which was stopped here, since nobody else may hear."""
-        earlier_failure = self.save_error
-        await self._end(State.CLOSED)
-        if self.save_error and not self._saver.is_outdated:
-            try:
-                await self._save()
-            except Exception:
-                _log.exception("the last reply of conversation %r is lost, since it could not be saved", self.id)
-        if self.save_error and self.save_error is not earlier_failure:
-            raise self.save_error
-
-    async def _end(self, state: State) -> None:
-        self._state = state
-        self._stopping.set()
-        while self._tasks:
-            await asyncio.wait(self._tasks)
-        self._keep_or_release()
+        self._saver.is_deleted = True
+        self._backlog.discard()
+        self._wind_down(State.DELETED)
+        await self._tasks.join()
         self._subscribers.end()
 
-
-def _changed(old: Conversation, new: Conversation) -> Iterator[ConversationMessage]:
-    """The messages that differ. Most turns change only the last, which is found without reading the others."""
-    if old.with_message(last := new.messages[-1]) == new:
-        return iter([last])
-    return (after for before, after in zip(old.messages, new.messages, strict=True) if before != after)
+    async def _close(self) -> None:
+        """Saves what is left, and raises if that fails."""
+        self._wind_down(State.CLOSED)
+        await self._tasks.join()
+        await self._backlog.save_patiently()
+        self._subscribers.end()
+        if self.save_error and not self._saver.is_deleted:
+            log.error("the last reply of conversation %r is lost: %s", self.id, self.save_error)
+            raise self.save_error

@@ -8,63 +8,74 @@ from typing import Any, Self, cast
 
 from .. import Conversation
 from ..stores import AsyncStore, ConversationStore, ConversationSummary
-from ._reply import new_id
-from ._session import CLOSED, ChatSession, Context, State
-from ._turn import Responder
+from ._context import Context, Responder
+from ._draft import new_id
+from ._lease import MAX_SECONDS
+from ._session import CLOSED, ChatSession
+
+_MAX_EMPTY = 1000
+"""How many threads with no message yet can be opened by id though nobody holds them."""
 
 
 class Threads:
     """Opens a store's conversations as sessions whose replies come from `respond(conversation, reply)`.
 
     Use it with `async with`. Leaving the block stops the replies that are still streaming, and saves them. While one
-    streams, it is saved every `checkpoint_seconds`.
+    streams, it is saved every `checkpoint_seconds`, and other workers take it for dead `lease_seconds` after a save.
     """
 
     def __init__(
-        self, store: ConversationStore | AsyncStore, respond: Responder, *, checkpoint_seconds: float = 0.5
+        self,
+        store: ConversationStore | AsyncStore,
+        respond: Responder,
+        *,
+        checkpoint_seconds: float = 0.5,
+        lease_seconds: float = 10,
     ) -> None:
         if not checkpoint_seconds > 0:
             raise ValueError("checkpoint_seconds must be more than zero")
+        if not 0 < lease_seconds <= MAX_SECONDS:
+            raise ValueError(f"lease_seconds must be more than zero, and at most {MAX_SECONDS}")
         is_async = inspect.iscoroutinefunction(store.save)
         self._store = cast(AsyncStore, store) if is_async else AsyncStore(cast(ConversationStore, store))
-        self._context = Context(self._store, respond, checkpoint_seconds)
+        self._context = Context(self._store, respond, checkpoint_seconds, lease_seconds)
         # A session that is idle lives only as long as somebody holds it.
         self._sessions: weakref.WeakValueDictionary[str, ChatSession] = weakref.WeakValueDictionary()
         self._every_session: weakref.WeakSet[ChatSession] = weakref.WeakSet()
-        """Also those that lost to another writer, and were replaced."""
+        """Also those of deleted threads, which may still be winding down."""
         self._deleting: dict[str, asyncio.Task[bool]] = {}
         self._is_closed = False
 
     async def new(self) -> ChatSession:
-        """Return an empty thread: the last one again, if nobody has written in it. Its first message saves it."""
+        """Return an empty thread of its own. Its first message saves it."""
         self._require_open()
-        blanks = (each for each in self._context.kept if not each._saver.saved and each._is_idle)
-        return next(blanks, None) or self._session(Conversation(id=new_id("conv"), messages=[]), is_stored=False)
+        session = self._session(Conversation(id=new_id("conv"), messages=[]), is_stored=False)
+        empty = self._context.empty
+        empty[session.id] = session
+        if len(empty) > _MAX_EMPTY:
+            del empty[next(iter(empty))]
+        return session
 
     async def open(self, id: str) -> ChatSession:
         """Return a thread's session, or raise KeyError.
 
-        An unfinished reply in the store is shown as `history.recover` leaves it. Its writer may be alive in another
-        process, so nothing is written until the user acts.
+        A reply that another worker is writing is shown as running. One whose lease has lapsed is shown as
+        `history.recover` leaves it, and nothing is written until the user acts.
         """
         self._require_open()
         if deletion := self._deleting.get(id):
             await asyncio.wait([deletion])
-        if (before := self._usable(id)) and (not before._is_idle or not before._saver.saved):
-            return before
-        known = before and before._saver.saved
+        if session := self._sessions.get(id):
+            if await session._refresh():
+                return session
+            if self._sessions.get(id) is session:
+                del self._sessions[id]
         stored = await self._store.load(id)
         self._require_open()
-        session = self._usable(id)
-        # What was loaded is older than anything that the session has done meanwhile.
-        if session and (session._saver.saved is not known or not session._is_idle):
-            return session
         if stored is None:
             raise KeyError(id)
-        if not session:
-            return self._session(stored, is_stored=True)
-        session._adopt(stored)
-        return session
+        # Another caller may have opened it during the load.
+        return self._sessions.get(id) or self._session(stored, is_stored=True)
 
     async def list(
         self, *, limit: int | None = None, after: ConversationSummary | None = None
@@ -81,16 +92,16 @@ class Threads:
 
     async def _delete(self, id: str) -> bool:
         try:
-            await self._discard_sessions(id)
+            await self._discard_session(id)
             was_stored = await self._store.delete(id)
-            await self._discard_sessions(id)  # one that was being opened meanwhile
+            await self._discard_session(id)  # one that was being opened meanwhile
             return was_stored
         finally:
             del self._deleting[id]
 
-    async def _discard_sessions(self, id: str) -> None:
-        self._sessions.pop(id, None)
-        for session in [each for each in self._every_session if each.id == id]:
+    async def _discard_session(self, id: str) -> None:
+        self._context.empty.pop(id, None)
+        if session := self._sessions.pop(id, None):
             await session._discard()
 
     async def __aenter__(self) -> Self:
@@ -98,17 +109,13 @@ class Threads:
 
     async def __aexit__(self, *_: object) -> None:
         self._is_closed = True
-        closings = [session._close() for session in self._every_session if session._state is State.OPEN]
+        closings = [session._close() for session in self._every_session]
         closed = asyncio.gather(*closings, return_exceptions=True)
         pending: Sequence[asyncio.Future[Any]] = [closed, *self._deleting.values()]
         await asyncio.wait(pending)
+        self._context.empty.clear()
         if failure := next(filter(None, closed.result()), None):
             raise failure
-
-    def _usable(self, id: str) -> ChatSession | None:
-        """One that has lost to another writer keeps its reply for whoever holds it, but is not handed out again."""
-        session = self._sessions.get(id)
-        return session if session and (session.is_replying or not session._saver.is_outdated) else None
 
     def _session(self, conversation: Conversation, *, is_stored: bool) -> ChatSession:
         session = self._sessions[conversation.id] = ChatSession(self._context, conversation, is_stored=is_stored)

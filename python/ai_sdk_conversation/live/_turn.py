@@ -1,68 +1,219 @@
-"""One call of the responder, and how it ends."""
+"""One call of the responder: its lease, its checkpoints, its claims and its end."""
 
 import asyncio
 import inspect
-import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeAlias
+from math import inf
 
-from .. import Conversation, ConversationMessage, history
-from .._shared.calls import is_pending
+from .. import Conversation, ToolCallPart, ToolResultPart, approvals
+from .._shared.calls import calls_of, is_synthetic
+from .._shared.native import changed_messages
+from . import _endings
+from ._context import Context, Tasks, clock, log, within
+from ._draft import Draft
+from ._events import MessageUpdated
+from ._lease import Lease
+from ._merge import merged, without_stand_ins
 from ._reply import Reply
-
-Responder: TypeAlias = Callable[[Conversation, Reply], Awaitable[object]]
+from ._saver import Saver
+from ._subscribers import Subscribers
 
 _GRACE_SECONDS = 5
-"""How long a responder that was stopped may go on writing."""
-_log = logging.getLogger("ai_sdk_conversation.live")
+"""How long a stop waits for a claimed tool, and then again for the cancelled responder."""
+_ENDED = "this reply's turn has ended"
 
 
-async def take_turn(respond: Responder, before: Conversation, reply: Reply, stopping: asyncio.Event) -> Conversation:
-    """Returns the thread with the reply as it ended."""
-    responding, stopped = asyncio.create_task(_respond(respond, before, reply)), asyncio.create_task(stopping.wait())
-    try:
-        await asyncio.wait([responding, stopped], return_when=asyncio.FIRST_COMPLETED)
-        if was_stopped := responding.cancel():
-            await asyncio.wait([responding], timeout=_GRACE_SECONDS)
-    finally:
-        for task in (responding, stopped):
-            task.cancel()
-        reply._close()
-    draft = reply._conversation()
-    if was_stopped or responding.cancelled():
-        return history.recover(draft)
-    return _failed(draft, error) if (error := responding.result()) else _finished(draft)
+class Turn:
+    """A turn keeps its own view: the thread as it found it, with its reply. Each save puts that onto the stored one."""
 
+    def __init__(
+        self,
+        start: Conversation,
+        context: Context,
+        saver: Saver,
+        tasks: Tasks,
+        subscribers: Subscribers,
+        on_late_result: Callable[["Turn"], None],
+    ) -> None:
+        self._context, self._saver, self._tasks, self._subscribers = context, saver, tasks, subscribers
+        self._on_late_result = on_late_result
+        self._start = start
+        self._draft = Draft(start, subscribers.emit)
+        self._ended: Conversation | None = None
+        self._saved = self._draft.conversation
+        """The own view that was last saved."""
+        self._renewed_at = -inf
+        self.opening = self._leased(self._saved)
+        """What the session saves to begin the turn."""
+        self._written: Conversation | None = self.opening
+        """The stored thread, as long as it holds nothing that the own view lacks."""
+        self._running_tools: set[str] = set()
+        self._tool_ended, self._save_now, self._stopping = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
-async def _respond(respond: Responder, before: Conversation, reply: Reply) -> BaseException | None:
-    try:
-        if not inspect.isawaitable(work := respond(before, reply)):
-            raise TypeError(f"the responder must be an async function, but it returned {type(work).__name__}")
-        await work
-    except (asyncio.CancelledError, KeyboardInterrupt, SystemExit, GeneratorExit):
-        raise
-    except BaseException as error:
-        _log.exception("the responder failed in conversation %r", before.id)
-        return error
-    return None
+    @property
+    def reply_id(self) -> str:
+        return self._draft.id
 
+    @property
+    def own(self) -> Conversation:
+        return self._ended or self._draft.conversation
 
-def awaits_approval(message: ConversationMessage) -> bool:
-    return any(map(is_pending, message.parts))
+    @property
+    def has_ended(self) -> bool:
+        return self._ended is not None
 
+    @property
+    def is_saved(self) -> bool:
+        return self._saved is self._ended
 
-def _finished(draft: Conversation) -> Conversation:
-    message = draft.messages[-1]
-    return draft.with_message(message.replace(status="pending_approval" if awaits_approval(message) else "complete"))
+    @property
+    def wrote_alone(self) -> bool:
+        """Whether the stored thread is just what this turn made it."""
+        return self._saver.thread is self._written
 
+    def onto(self, thread: Conversation) -> Conversation:
+        return self.own if thread is self._written else merged(self._start, self.own, thread, self.reply_id)
 
-def _failed(draft: Conversation, error: BaseException) -> Conversation:
-    reason = type(error).__name__
-    with suppress(Exception):
-        reason = str(error) or reason
-    # The writer is gone, so its open calls and runs are closed as they would be after a crash.
-    conversation = history.recover(draft)
-    message = conversation.messages[-1]
-    metadata = {**message.metadata, "error": {"message": reason}}
-    return conversation.with_message(message.replace(status="failed", metadata=metadata))
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def require_open(self) -> None:
+        if self.has_ended:
+            raise RuntimeError(_ENDED)
+
+    async def run(self) -> None:
+        """Returns when the reply has ended. The session saves that."""
+        responding, stopped = asyncio.create_task(self._respond()), asyncio.create_task(self._stopping.wait())
+        checkpoints = asyncio.create_task(self._checkpoints())
+        try:
+            await asyncio.wait([responding, stopped], return_when=asyncio.FIRST_COMPLETED)
+            if not responding.done():
+                await self._let_tools_finish(responding)
+            if was_stopped := responding.cancel():
+                await asyncio.wait([responding], timeout=_GRACE_SECONDS)
+        finally:
+            for task in (responding, stopped, checkpoints):
+                task.cancel()
+        self._draft.end_part()
+        draft = self._draft.conversation
+        if was_stopped or responding.cancelled():
+            self._ended = _endings.interrupted(draft)
+        else:
+            self._ended = _endings.failed(draft, error) if (error := responding.result()) else _endings.finished(draft)
+        if self.wrote_alone:
+            for index, _ in changed_messages(draft, self._ended):
+                self._subscribers.emit(MessageUpdated(self._ended.messages[index]))
+        else:
+            self._subscribers.resync()
+
+    async def save(self) -> None:
+        await self._update(lambda conversation: conversation)
+
+    async def claim(self, call_id: str, policy_version: str) -> ToolCallPart:
+        self._require_wanted()
+        approvals.verify(self.own, call_id, policy_version=policy_version)
+        call = (await self._tasks.finish(self._save_claim(call_id, policy_version))).tool_call(call_id)
+        self._require_wanted()
+        self._running_tools.add(call_id)
+        return call
+
+    def note_result(self, call_id: str) -> None:
+        self._running_tools.discard(call_id)
+        self._tool_ended.set()
+        self._save_now.set()
+
+    def add_late(self, result: ToolResultPart) -> None:
+        """Takes the result of a tool that has outlived the turn."""
+        call = calls_of(self.own).get(result.call_id)
+        if not call or not all(is_synthetic(each.part) for each in call.final_results):
+            raise RuntimeError(_ENDED)
+        reply = self.own.messages[-1]
+        ended = without_stand_ins(self.own.with_message(reply.replace(parts=[*reply.parts, result])), [result])
+        self._on_late_result(self)
+        self._ended = ended
+
+    async def _respond(self) -> BaseException | None:
+        try:
+            if not inspect.isawaitable(work := self._context.respond(self._start, Reply(self._draft, self))):
+                raise TypeError(f"the responder must be an async function, but it returned {type(work).__name__}")
+            await work
+        except (asyncio.CancelledError, KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        except BaseException as error:
+            log.exception("the responder failed in conversation %r", self._start.id)
+            return error
+        return None
+
+    async def _let_tools_finish(self, responding: asyncio.Task[object]) -> None:
+        """A cancelled tool may have had its effect, and nobody would know."""
+        responding.add_done_callback(lambda _: self._tool_ended.set())
+        deadline = clock() + _GRACE_SECONDS
+        while self._running_tools and not responding.done() and (left := deadline - clock()) > 0:
+            self._tool_ended.clear()
+            await within(left, self._tool_ended)
+
+    async def _checkpoints(self) -> None:
+        while True:
+            await within(self._context.tick_seconds, self._save_now)
+            self._save_now.clear()
+            if self.own is not self._saved or clock() - self._renewed_at >= self._context.renewal_seconds:
+                with suppress(Exception):  # the subscribers were told, and the next checkpoint tries again
+                    await self._tasks.finish(self.save())
+
+    async def _save_claim(self, call_id: str, policy_version: str) -> Conversation:
+        """Verifies the call against the stored thread, in the same step that saves the mark."""
+        is_marked = False
+
+        def claimed(conversation: Conversation) -> Conversation:
+            nonlocal is_marked
+            is_marked = False
+            self.require_open()
+            conversation = approvals.claim(conversation, call_id, policy_version=policy_version)
+            is_marked = True
+            return conversation
+
+        try:
+            await self._update(claimed)
+            return self._saver.thread
+        finally:
+            # A save that raised may have happened, so the call is closed like any other whose outcome is unknown.
+            if is_marked and not (self.has_ended or self._stopping.is_set()):
+                self._draft.mark_claimed(call_id)
+
+    async def _update(self, change: Callable[[Conversation], Conversation]) -> None:
+        own, is_alone = self.own, True
+
+        def next_version(thread: Conversation) -> Conversation:
+            nonlocal own, is_alone
+            own, is_alone = self.own, thread is self._written
+            if not is_alone and self._is_asked_to_stop(thread):
+                self.stop()
+            new = change(self.onto(thread))
+            return new if self.has_ended else self._leased(new)
+
+        try:
+            written = await self._saver.update(next_version)
+        except BaseException:
+            self._renewed_at = -inf
+            raise
+        self._saved, self._written = own, written if is_alone else None
+        if self.is_saved:
+            self._start = own
+
+    def _leased(self, conversation: Conversation) -> Conversation:
+        self._renewed_at = clock()
+        return Lease.from_now(self._context.lease_seconds).put_on(conversation, self.reply_id)
+
+    def _is_asked_to_stop(self, thread: Conversation) -> bool:
+        try:
+            lease = Lease.of(thread.message(self.reply_id))
+        except KeyError:
+            return False
+        return lease is not None and lease.is_stop_asked
+
+    def _require_wanted(self) -> None:
+        """No tool begins after a stop, which is about to cancel the responder in any case."""
+        self.require_open()
+        if self._stopping.is_set():
+            raise asyncio.CancelledError

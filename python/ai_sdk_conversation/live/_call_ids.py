@@ -1,0 +1,104 @@
+"""Ids for the calls of a provider that reuses them, as by counting from `call_0` in every step.
+
+A conversation needs each call id once, and the responder goes on using the provider's:
+
+    reply.add(call "call_0")      is stored as call_0
+    reply.result("call_0", 1)     answers call_0
+    reply.add(call "call_0")      is stored as call_0-5f3a9c1e
+    reply.result("call_0", 2)     answers call_0-5f3a9c1e
+"""
+
+import os
+from collections.abc import Callable
+
+from .. import ApprovalPart, ConversationException, ConversationPart, ToolCallPart
+from .._shared.calls import CLAIMED, OfCall, is_final
+from .._shared.edits import with_member
+from ._draft import Draft
+
+
+class CallIds:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._calls: dict[str, list[str]] = {}
+        """The stored ids of the calls that go by each given id, oldest first."""
+        self._parts: dict[str, str] = {}
+        """The stored id of the last part that was given each id."""
+
+    def to_answer(self, given: str) -> str:
+        """The oldest call of that name without a final result, or else the newest."""
+        return self._first_without(given, is_final)
+
+    def to_claim(self, given: str) -> str:
+        stored = self._first_without(given, lambda part: is_final(part) or CLAIMED in part.extra)
+        self._note(given, stored)
+        return stored
+
+    def put(self, part: OfCall) -> OfCall:
+        """Adds the part to the draft, and returns it as it is stored."""
+        id = self._parts.get(part.id, part.id)
+        old = next((each for each in self._draft.added if each.id == id), None)
+        if isinstance(part, ToolCallPart):
+            call_id = self._id_of_call(part, old)
+        else:
+            call_id = self._first_without(part.call_id, _is_approval if _is_approval(part) else is_final, old)
+        is_renamed = call_id != part.call_id
+        stored = with_member(part, "callId", call_id) if is_renamed else part
+        # A rewritten call stays claimed, or it could run twice.
+        if isinstance(old, ToolCallPart) and CLAIMED in old.extra and _same_call(old, stored):
+            stored = with_member(stored, CLAIMED, True)
+        try:
+            is_taken = is_renamed and old is not None and not _same_call(old, stored)
+            stored = self._put_as(stored, _fresh(part.id) if is_taken else id)
+        except ConversationException as error:
+            # A part's id may be made from its call's, and then repeats with it.
+            if not (is_renamed and error.code == "duplicate_id"):
+                raise
+            stored = self._put_as(stored, _fresh(part.id))
+        self._parts[part.id] = stored.id
+        if isinstance(part, ToolCallPart):
+            self._note(part.call_id, call_id)
+        return stored
+
+    def _put_as(self, part: OfCall, id: str) -> OfCall:
+        self._draft.put(stored := part if id == part.id else with_member(part, "id", id))
+        return stored
+
+    def _note(self, given: str, stored: str) -> None:
+        if stored not in (known := self._calls.setdefault(given, [])):
+            known.append(stored)
+
+    def _id_of_call(self, call: ToolCallPart, old: ConversationPart | None) -> str:
+        if isinstance(old, ToolCallPart) and old.call_id in (call.call_id, *self._calls.get(call.call_id, ())):
+            is_answered = old.call_id in self._with(is_final)
+            if not is_answered or (old.name, old.arguments) == (call.name, call.arguments):
+                return old.call_id
+        try:
+            self._draft.conversation.tool_call(call.call_id)
+        except KeyError:
+            return call.call_id
+        return _fresh(call.call_id)
+
+    def _first_without(
+        self, given: str, matches: Callable[[ConversationPart], bool], old: ConversationPart | None = None
+    ) -> str:
+        """If each call of that name has such a part, this is the call of the part being replaced, or the newest."""
+        known, done = self._calls.get(given) or [given], self._with(matches)
+        fallback = old.call_id if isinstance(old, OfCall) and old.call_id in known else known[-1]
+        return next((id for id in known if id not in done), fallback)
+
+    def _with(self, matches: Callable[[ConversationPart], bool]) -> set[str]:
+        return {part.call_id for part in self._draft.added if isinstance(part, OfCall) and matches(part)}
+
+
+def _is_approval(part: ConversationPart) -> bool:
+    return isinstance(part, ApprovalPart)
+
+
+def _same_call(old: ConversationPart, new: OfCall) -> bool:
+    return type(old) is type(new) and isinstance(old, OfCall) and old.call_id == new.call_id
+
+
+def _fresh(id: str) -> str:
+    """The suffix is random, so two workers never pick the same. Providers accept its characters."""
+    return f"{id}-{os.urandom(4).hex()}"
