@@ -43,11 +43,12 @@ class Thread:
         self.saved = api.Conversation(id=id, messages=list(map(message, range(length))))
         store.save(self.saved, expected=None)
 
-    def timed_turn(self):
-        return seconds(partial(self._add, message(len(self.saved.messages))))
+    def timed_turn(self, *, plain=False):
+        expected = stores.FAST_FORWARD if plain else self.saved
+        return seconds(partial(self._add, message(len(self.saved.messages)), expected))
 
-    def _add(self, new):
-        self.store.save(longer := self.saved.append(new), expected=self.saved)
+    def _add(self, new, expected):
+        self.store.save(longer := self.saved.append(new), expected=expected)
         self.saved = longer
 
 
@@ -86,6 +87,22 @@ def test_a_turn_in_a_long_thread(database, new_store, report, scale, rounds):
     report.notes.append(f"{database}: a turn takes {short * 1e3:.2f} ms at 50 messages, {long * 1e3:.2f} ms at 5,000.")
 
 
+def test_a_plain_save_in_a_long_thread(database, new_store, report, scale, rounds):
+    """It reads the thread's rows, as a load does, but parses none."""
+    store, lengths = new_store(), (50, max(50, round(5_000 * scale)))
+    threads = [Thread(store, str(index), length) for index, length in enumerate(lengths)]
+    with clean_collector():
+        times = [
+            [*(thread.timed_turn(plain=True) for thread in threads), seconds(partial(store.load, "1"))]
+            for _ in range(5 * rounds)
+        ]
+    short, long, load = map(median, zip(*times, strict=True))
+    report.target(f"{database}: a plain save at 5,000 messages over a load", long / load, "x", at_most=2)
+    report.notes.append(
+        f"{database}: a plain save takes {short * 1e3:.2f} ms at 50 messages, {long * 1e3:.2f} ms at 5,000."
+    )
+
+
 def checkpointed_size(path):
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0
@@ -106,11 +123,11 @@ def crowd(store, threads):
     """Copies one summary, as a save for each would take minutes. A list reads no other table."""
     Thread(store, "first", 2)
     columns = "scope, digest, message_count, title, preview, age, key, id"
-    with store._writing(b"") as database:
+    with store._database.transaction(b"") as database:
         ((*shared, age, _, _),) = database.rows(f"SELECT {columns} FROM aiconv_threads")
         random = Random(0)
         ids = (random.randbytes(16).hex().encode() for _ in range(threads - 1))
-        rows = ((*shared, age + random.randrange(10**13), id, id) for id in ids)
+        rows = [(*shared, age + random.randrange(10**13), id, id) for id in ids]
         database.each(f"INSERT INTO aiconv_threads ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
     return store
 
@@ -138,7 +155,7 @@ def durability(connection):
 def ours(path, opened):
     store = opened.enter_context(stores.SQLiteStore(path))
     thread = Thread(store, "chat")
-    return lambda _: thread.timed_turn(), store._database._connected()
+    return lambda _: thread.timed_turn(), store._database.writer.opened()
 
 
 def agents_sdk(path, opened):

@@ -28,13 +28,33 @@ settings.register_profile("explore", settings.get_profile("seeded"), derandomize
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
+def skip_for(reason):
+    if reason:
+        (pytest.skip if MAY_SKIP else pytest.fail)(reason)
+
+
 @pytest.fixture(scope="session")
 def postgres():
-    if reason := postgres_server.lacking():
-        (pytest.skip if MAY_SKIP else pytest.fail)(reason)
+    skip_for(postgres_server.lacking())
     # The tests kill writers and never the server, so it need not wait for the disk.
     with postgres_server.running("fsync=off") as server:
         yield server
+
+
+@pytest.fixture
+def own_postgres():
+    """A server that the test may stop."""
+    skip_for(postgres_server.lacking())
+    with postgres_server.running("fsync=off") as server:
+        yield server
+
+
+@pytest.fixture
+def pooled(postgres):
+    """A URL that leads through PgBouncer, whose clients share two sessions of the server."""
+    skip_for(postgres_server.lacking_pooler())
+    with postgres_server.pooler(postgres, size=2) as url:
+        yield url
 
 
 @pytest.fixture(params=["memory", "folder", "sqlite", "postgres"])

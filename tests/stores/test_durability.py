@@ -68,7 +68,7 @@ def test_a_writer_killed_at_any_moment_loses_no_acknowledged_save(store, address
         own = stores.open_store(address)
         for number in count(whole_version(own, "a") + 1):
             own.save(version("a", number), expected=version("a", number - 1))
-            own.save(version("b", number))
+            own.save(version("b", number), expected=stores.ANY)
             os.write(acknowledgements, b"%d\n" % number)
 
     random = Random(7)

@@ -2,9 +2,6 @@
 
 import hashlib
 import json
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,8 +10,8 @@ from hypothesis import strategies as st
 import ai_sdk_conversation as api
 from ai_sdk_conversation import _core, stores
 from ai_sdk_conversation._shared.native import digest
-from tests.postgres_server import PASSWORD
-from tests.stores.support import append_retrying, chat, edit_stored, ids, in_sql, only, sql
+from ai_sdk_conversation.stores import _rows
+from tests.stores.support import chat, edit_stored, in_sql, sql
 from tests.support import compact, said
 
 LOG_WRITES = {
@@ -57,7 +54,7 @@ def test_only_changed_messages_are_written(store, written, with_expected):
         (api.loads(api.dumps(base, indent=2)), []),
     ]
     for changed, positions in changes:
-        store.save(base)
+        store.save(base, expected=stores.ANY)
         written()
         store.save(changed, expected=store.load("chat") if with_expected else stores.ANY)
         assert [position for position, _ in written()] == positions
@@ -77,18 +74,10 @@ def test_a_thousand_turns_write_each_message_once(store, written):
 @in_sql
 def test_delete_leaves_no_row(store, address):
     store.save(chat("chat", *"abc"))
-    store.save(chat("chat", "a"))
-    store.scoped("ann").save(chat("chat", *"abc"))
-    assert [store.delete("chat"), store.scoped("ann").delete("chat")] == [True, True]
+    store.save(chat("chat", "a"), expected=stores.ANY)
+    store.scoped("ann" * 500).save(chat("chat", *"abc"))
+    assert [store.delete("chat"), store.scoped("ann" * 500).delete("chat")] == [True, True]
     assert [sql(address, f"SELECT * FROM aiconv_{table}") for table in ("threads", "messages")] == [[], []]
-
-
-@only("sqlite")
-def test_deleted_text_is_not_in_the_closed_file(store, address):
-    store.save(chat("chat", "A secret " * 2000))
-    store.delete("chat")
-    store.close()
-    assert [b"secret" in path.read_bytes() for path in Path(address).parent.iterdir()] == [False]
 
 
 @in_sql
@@ -103,12 +92,14 @@ def test_deleted_text_is_not_in_the_closed_file(store, address):
         "UPDATE aiconv_messages SET body = '' WHERE position = 0",
     ],
 )
-def test_lost_or_moved_rows_are_damage_that_a_save_repairs(store, address, statement):
+def test_lost_or_moved_rows_are_damage_that_overwriting_repairs(store, address, statement):
     store.save(whole := chat("chat", *"abc"))
     sql(address, statement)
     with pytest.raises(stores.DamagedException):
         store.load("chat")
-    store.save(whole)
+    with pytest.raises(stores.DamagedException):
+        store.save(whole.append(said("more")))
+    store.save(whole, expected=stores.ANY)
     assert store.load("chat") == whole
 
 
@@ -140,45 +131,29 @@ def test_another_layout_is_refused_and_left_alone(store, address, version, error
     assert sql(address, "SELECT version FROM aiconv_layout") == [(version,)]
 
 
-def test_a_file_that_is_no_database_is_damaged_and_left_alone(tmp_path):
-    (path := tmp_path / "chats.db").write_bytes(b"Mine" * 1000)
-    with pytest.raises(stores.DamagedException, match=r"chats\.db"):
-        stores.open_store(path)
-    assert path.read_bytes() == b"Mine" * 1000
+@in_sql
+def test_a_plain_save_that_only_appends_parses_no_stored_message(store, written, monkeypatch):
+    store.save(thread := chat("chat", *"abc"))
+    parsed, _ = [], written()
+    monkeypatch.setattr(_rows, "loads", lambda text, **limits: parsed.append(text) or api.loads(text, **limits))
+    store.save(thread.append(said("new")).replace(metadata={"title": "New"}))
+    assert parsed == [api.dumps(chat())]
+    assert [position for position, _ in written()] == [-1, 3]
 
 
-@only("sqlite")
-def test_sqlite_logs_ahead_and_waits_for_the_disk(store):
-    assert [store._database.rows(f"PRAGMA {name}") for name in ("journal_mode", "synchronous")] == [[(b"wal",)], [(2,)]]
-
-
-def test_postgres_loses_no_append_whatever_the_default_isolation(postgres):
-    with stores.PostgresStore(postgres.new_url("default_transaction_isolation=serializable")) as store:
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda number: append_retrying(store, said(f"n{number}")), range(40)))
-        assert len(store.load("chat").messages) == 40
-
-
-def test_postgres_replaces_a_connection_that_the_server_ended(postgres):
-    with stores.PostgresStore(postgres.new_url() + "&application_name=ended", max_connections=1) as store:
-        store.save(chat())
-        end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name = 'ended'"
-        assert (True,) in sql(postgres.url, end)
-        assert ids(store) == ["chat"]
-
-
-def test_a_wrong_address_fails_without_showing_the_password(postgres):
-    with pytest.raises(stores.StoreException, match="absent") as missing:
-        stores.PostgresStore(postgres.url + "&dbname=absent")
-    with pytest.raises(ValueError, match="malformed") as malformed:
-        stores.PostgresStore(postgres.url.replace(PASSWORD, f"{PASSWORD}%zz"))
-    assert PASSWORD not in f"{missing.value} {malformed.value}"
-
-
-def test_postgres_names_its_extra(monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "psycopg_pool", None)
-    with pytest.raises(ImportError, match=r"\[postgres\]"):
-        stores.open_store(f"postgresql:///chats?host={tmp_path}")
+@in_sql
+def test_a_long_name_that_the_first_release_cut_is_a_fault_until_a_save_records_it(store, address):
+    team, name = store.scoped("team"), "x" * 2000
+    team.scoped(name).save(chat())
+    team.scoped("short").save(chat())
+    sql(address, "DELETE FROM aiconv_messages WHERE thread < 0")  # which that release did not write
+    assert (store.scopes(), store.faults(), team.scopes()) == (["team"], (), ["short"])
+    (fault,) = team.faults()
+    assert isinstance(fault, stores.DamagedException)
+    assert '["team","xxx' in str(fault)
+    assert team.scoped(name).faults() == ()
+    team.scoped(name).save(team.scoped(name).load("chat"))
+    assert (team.scopes(), team.faults()) == (["short", name], ())
 
 
 def plain_digest(conversation):

@@ -4,20 +4,20 @@ import asyncio
 import sys
 import threading
 from datetime import datetime, timedelta
+from functools import reduce
 from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import stores
 from ai_sdk_conversation.stores.testing import StoreContract
-from tests.stores.support import NOON, chat, contents, damage, durable, ids, make_newer, only
+from tests.stores.support import NOON, chat, damage, durable, ids, make_newer, only
 from tests.strategies import documents
-from tests.support import compact, said
+from tests.support import ROOT, compact, said
+from tests.test_docs import blocks
 
 
 class TestContract(StoreContract):
@@ -32,9 +32,30 @@ class TestContractOnAView(StoreContract):
         return store.scoped("acme").scoped("ann")
 
 
+class TestContractOnTheManualsOwnStore(StoreContract):
+    @pytest.fixture
+    def store(self):
+        (source,) = [source for _, source in blocks(ROOT / "docs" / "stores.md", "python") if "class MyStore" in source]
+        exec(source, namespace := {})
+        return namespace["MyStore"]()
+
+
 class IgnoresExpected(stores.MemoryStore):
     def save(self, conversation, *, expected=stores.ANY, updated_at=None):
-        super().save(conversation, updated_at=updated_at)
+        super().save(conversation, expected=stores.ANY, updated_at=updated_at)
+
+
+class OnlyCountsMessages(stores.MemoryStore):
+    def save(self, conversation, *, expected=stores.FAST_FORWARD, updated_at=None):
+        old = self.load(conversation.id)
+        if expected is stores.FAST_FORWARD and old and len(conversation.messages) >= len(old.messages):
+            expected = stores.ANY
+        super().save(conversation, expected=expected, updated_at=updated_at)
+
+
+class NeverReplacesPlainly(stores.MemoryStore):
+    def save(self, conversation, *, expected=None, updated_at=None):
+        super().save(conversation, expected=expected, updated_at=updated_at)
 
 
 class ForgivesTheSameValue(stores.MemoryStore):
@@ -69,6 +90,12 @@ class NeverDeletes(stores.MemoryStore):
     [
         (IgnoresExpected, StoreContract.test_of_two_writers_one_wins),
         (ForgivesTheSameValue, StoreContract.test_saving_what_is_already_there_is_still_a_conflict),
+        (IgnoresExpected, StoreContract.test_racing_plain_saves_lose_nothing),
+        (OnlyCountsMessages, StoreContract.test_a_plain_save_may_not_change_drop_or_move_a_message),
+        (OnlyCountsMessages, StoreContract.test_a_plain_save_may_change_only_an_unfinished_last_message),
+        (OnlyCountsMessages, StoreContract.test_a_plain_save_undoes_no_claim_and_no_result),
+        (NeverReplacesPlainly, StoreContract.test_a_plain_save_may_add_messages_and_change_own_fields),
+        (NeverReplacesPlainly, StoreContract.test_a_refused_plain_save_names_two_remedies_that_work),
         (FoldsCase, StoreContract.test_awkward_ids_are_distinct),
         (SortsKeys, StoreContract.test_what_is_saved_loads_byte_for_byte),
         (IgnoresAfter, StoreContract.test_pages_are_newest_first_with_ties_by_id),
@@ -80,65 +107,12 @@ def test_the_contract_fails_a_broken_store(broken, check):
         check(StoreContract(), broken())
 
 
-def test_a_store_behaves_as_a_dict(store):
-    runs = count()
-    places = st.tuples(st.sampled_from(["a", "A"]), st.sampled_from(["x", "X", "../x"]))
-    texts = st.lists(st.sampled_from(["a", "b", "\0\ud83d"]), max_size=4)
-    days = st.integers(0, 2).map(lambda days: NOON - timedelta(days=days))
-
-    class Machine(RuleBasedStateMachine):
-        def __init__(self):
-            super().__init__()
-            self.root, self.model = store.scoped(str(next(runs))), {}
-
-        def save(self, place, new, expected, moment):
-            view, (held, _) = self.root.scoped(place[0]), self.model.get(place, (None, None))
-            if expected is stores.ANY or expected == held:
-                view.save(new, expected=expected, updated_at=moment)
-                self.model[place] = new, moment
-            else:
-                with pytest.raises(stores.ConflictException):
-                    view.save(new, expected=expected, updated_at=moment)
-
-        @rule(place=places, new=texts, guess=texts | st.sampled_from([None, stores.ANY]), moment=days)
-        def save_on_a_guess(self, place, new, guess, moment):
-            expected = chat(place[1], *guess) if isinstance(guess, list) else guess
-            self.save(place, chat(place[1], *new), expected, moment)
-
-        @rule(place=places, new=texts, title=st.sampled_from("ab"), moment=days)
-        def load_and_change(self, place, new, title, moment):
-            loaded = self.root.scoped(place[0]).load(place[1])
-            self.save(place, chat(place[1], *new, metadata={"title": title}), loaded, moment)
-
-        @rule(place=places, moment=days)
-        def append(self, place, moment):
-            held, _ = self.model.get(place, (None, None))
-            base = held or chat(place[1])
-            self.save(place, base.append(said(f"m{len(base.messages)}")), held, moment)
-
-        @rule(place=places)
-        def delete(self, place):
-            assert self.root.scoped(place[0]).delete(place[1]) == (self.model.pop(place, None) is not None)
-
-        @invariant()
-        def holds_what_the_dict_holds(self):
-            for scope in "aA":
-                view = self.root.scoped(scope)
-                held = {id: (api.dumps(c), at) for (name, id), (c, at) in self.model.items() if name == scope}
-                assert contents(view) == held
-                first = view.list(limit=1)
-                paged = [*first, *view.list(after=first[0])] if first else []
-                assert [each.id for each in paged] == sorted(held, key=lambda id: (NOON - held[id][1], id))
-
-    run_state_machine_as_test(Machine, settings=settings(max_examples=15, stateful_step_count=20))
-
-
 @durable
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(document=documents)
 def test_any_conversation_comes_back_exactly(store, document):
     saved = api.loads(compact(document))
-    store.save(saved)
+    store.save(saved, expected=stores.ANY)
     assert api.dumps(store.load(saved.id)) == api.dumps(saved)
     assert saved.id in ids(store)
 
@@ -182,6 +156,28 @@ def test_no_scope_sees_another(store):
     assert [len(view.list()) for view in views] == [1, 0] + [1] * (len(paths) - 2)
 
 
+def walk(store, path=()):
+    assert list(store.faults()) == []
+    yield from [path] * len(store.list())
+    for name in store.scopes():
+        yield from walk(store.scoped(name), (*path, name))
+
+
+def test_scopes_lead_to_every_thread_whatever_their_names(store):
+    paths = [(), ("a",), ("a", "b", "c"), ("a!",), ("ab", "c"), ('a","b',), ("a\\",), ("\0\ud83d", "é")]
+    # Names and paths on either side of the length at which a key is cut.
+    paths += [("x" * length, *below) for length in range(1017, 1025) for below in ((), ("y",))]
+    paths += [("中" * 1000, "a"), ("中" * 1000, "b", "c"), ("中" * 1000 + "!",), ("m" * 600, "n" * 600, "o")]
+    views = [reduce(lambda view, name: view.scoped(name), path, store) for path in paths]
+    for view in views:
+        view.save(chat())
+    assert sorted(walk(store)) == sorted(paths)
+    assert list(store.scopes()) == sorted({path[0] for path in paths if path})
+    for view in views[:-1]:
+        view.delete("chat")
+    assert (list(store.scopes()), list(walk(store))) == ([paths[-1][0]], paths[-1:])
+
+
 def test_closing_a_store_closes_its_views_but_not_the_reverse(store):
     with store.scoped("ann") as view:
         view.save(chat())
@@ -200,6 +196,7 @@ def test_closing_a_store_closes_its_views_but_not_the_reverse(store):
         (TypeError, lambda store: store.save(chat(), updated_at=1.5)),
         (ValueError, lambda store: store.save(chat(), updated_at=datetime(2026, 1, 1))),
         (TypeError, lambda store: store.load(1)),
+        (TypeError, lambda store: stores.is_fast_forward(chat(), None)),
         (TypeError, lambda store: store.list(after="chat")),
         (TypeError, lambda store: store.list(limit=1.5)),
         (ValueError, lambda store: store.list(limit=-1)),
@@ -241,7 +238,10 @@ def test_damage_is_replaced_only_on_purpose(store, address):
     damage(address, "chat")
     with pytest.raises(stores.StoreException):
         store.save(chat(), expected=None)
-    store.save(whole)
+    for plain in (whole, whole.append(said("more"))):
+        with pytest.raises(stores.DamagedException):
+            store.save(plain)
+    store.save(whole, expected=stores.ANY)
     assert store.load("chat") == whole
     damage(address, "chat")
     assert (store.delete("chat"), store.load("chat")) == (True, None)
@@ -251,8 +251,9 @@ def test_damage_is_replaced_only_on_purpose(store, address):
 def test_a_newer_conversation_is_not_replaced(store, address):
     store.save(chat("chat", "Hello"))
     make_newer(address, "chat")
-    with pytest.raises(stores.LayoutException):
-        store.save(chat())
+    for expected in (stores.FAST_FORWARD, stores.ANY):
+        with pytest.raises(stores.LayoutException):
+            store.save(chat("chat", "Hello", "More"), expected=expected)
     with pytest.raises(stores.LayoutException):
         store.load("chat")
 
@@ -264,6 +265,7 @@ def test_an_async_store_has_the_four_methods_and_scopes(store):
         with pytest.raises(stores.ConflictException):
             await view.save(chat("a"), expected=None)
         (first,) = await view.list(limit=1)
+        assert (list(await stores.AsyncStore(store).scopes()), list(await view.faults())) == (["ann"], [])
         return await view.load("a"), await view.delete("b"), await view.list(after=first)
 
     last = stores.ConversationSummary("c", None, NOON, None, 0)

@@ -1,9 +1,10 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any, ParamSpec, Self, TypeVar, cast
+from typing import ParamSpec, Self, TypeVar, cast
 
 from .. import Conversation
-from ._contract import FAST_FORWARD, ConversationStore, Expected
+from ._contract import FAST_FORWARD, ConversationStore, Expected, ScopedStore
+from ._errors import StoreException
 from ._summary import ConversationSummary
 
 P = ParamSpec("P")
@@ -17,7 +18,7 @@ async def _in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) ->
 
 
 class AsyncStore:
-    """A store's four methods as coroutines that run off the event loop. A call that is cancelled still finishes."""
+    """A store's methods as coroutines that run off the event loop. A call that is cancelled still finishes."""
 
     def __init__(self, store: ConversationStore) -> None:
         self._store = store
@@ -46,4 +47,12 @@ class AsyncStore:
 
     def scoped(self, name: str) -> Self:
         """Return the same over a scoped view of the store."""
-        return type(self)(cast(Any, self._store).scoped(name))
+        return type(self)(cast(ScopedStore, self._store).scoped(name))
+
+    async def scopes(self) -> Sequence[str]:
+        """As `ScopedStore.scopes`."""
+        return await _in_thread(cast(ScopedStore, self._store).scopes)
+
+    async def faults(self) -> Sequence[StoreException]:
+        """As `ScopedStore.faults`."""
+        return await _in_thread(cast(ScopedStore, self._store).faults)

@@ -39,7 +39,7 @@ Expected: TypeAlias = Conversation | _Any | None
 Scope: TypeAlias = tuple[str, ...]
 Rank: TypeAlias = tuple[int, bytes]
 
-_KEY_BYTES = 1024
+KEY_BYTES = 1024
 
 
 @runtime_checkable
@@ -83,7 +83,7 @@ class ScopedStore(ConversationStore, Protocol):
 
 def key_of(name: bytes) -> bytes:
     """A name that is short enough for any index, and still differs from every other."""
-    return name if len(name) <= _KEY_BYTES else name[:_KEY_BYTES] + hashlib.sha256(name).digest()
+    return name if len(name) <= KEY_BYTES else name[:KEY_BYTES] + hashlib.sha256(name).digest()
 
 
 def rank(summary: ConversationSummary) -> Rank:
@@ -205,10 +205,10 @@ class Store(ABC):
 
     @abstractmethod
     def _scopes(self) -> Iterable[Scope]:
-        """Every scope of the whole store that holds a conversation."""
+        """A scope at or below each name that `scopes` returns. Those elsewhere in the store are ignored."""
 
     def _unlisted(self) -> Iterable[StoreException]:
-        """What is wrong with the conversations that a list leaves out."""
+        """What is wrong with the conversations and scopes that `list` and `scopes` leave out."""
         return ()
 
     def _close(self) -> None:  # noqa: B027

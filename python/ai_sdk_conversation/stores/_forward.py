@@ -8,15 +8,17 @@ from .._shared.native import changed_messages, json_of
 def is_fast_forward(stored: Conversation, new: Conversation) -> bool:
     """Return whether a plain `save` of `new` may replace `stored`.
 
-    Every stored message must still be there, unchanged and in order. An unfinished last message that holds no claim
-    may change, as long as it keeps its final results, and so may the conversation's own fields.
+    Every stored message must still be there, byte for byte and in order. An unfinished last message that holds no
+    claim may change, as long as it keeps its final results, and so may the conversation's own fields.
     """
-    old, newer = stored.messages, new.messages
+    for each in (stored, new):
+        if not isinstance(each, Conversation):
+            raise TypeError(f"expected a Conversation, found {type(each).__name__}")
     changed = changed_messages(new, stored)
     if not changed:
         return True
     # Before the first change the two are the same. The search for each later message goes on from the last one found.
-    first = changed[0][0]
+    old, newer, first = stored.messages, new.messages, changed[0][0]
     candidates = (newer[index] for index in range(first, len(newer)))
     for index in range(first, len(old)):
         before = old[index]
@@ -29,9 +31,10 @@ def is_fast_forward(stored: Conversation, new: Conversation) -> bool:
 
 
 def _may_become(before: ConversationMessage, after: ConversationMessage) -> bool:
-    if before.status not in UNFINISHED:
-        return False
-    if any(isinstance(part, ToolCallPart) and CLAIMED in part.extra for part in before.parts):
-        return False
-    results = {part for part in before.parts if isinstance(part, ToolResultPart) and not part.preliminary}
-    return results.issubset(after.parts)
+    is_claimed = any(isinstance(part, ToolCallPart) and CLAIMED in part.extra for part in before.parts)
+    return before.status in UNFINISHED and not is_claimed and _final_results(before) <= _final_results(after)
+
+
+def _final_results(message: ConversationMessage) -> set[bytes]:
+    """As JSON, since parts that differ only in how a number is written are equal."""
+    return {json_of(part) for part in message.parts if isinstance(part, ToolResultPart) and not part.preliminary}

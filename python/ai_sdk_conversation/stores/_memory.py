@@ -1,4 +1,5 @@
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,6 +24,8 @@ class MemoryStore(Store):
         super().__init__()
         self._lock = threading.Lock()
         self._threads: dict[Scope, dict[str, _Thread]] = {}
+        self._below: dict[Scope, Counter[str]] = {}
+        """For each scope, how many threads there are under each name just below it."""
 
     def _list(self, limit: int | None, after: Rank | None) -> Sequence[ConversationSummary]:
         with self._lock:
@@ -37,16 +40,24 @@ class MemoryStore(Store):
     def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None:
         new = _Thread(conversation, digest(conversation), summarise(conversation, updated_at or datetime.now(UTC)))
         with self._lock:
-            threads = self._threads.setdefault(self._scope, {})
-            stored = old.digest if (old := threads.get(conversation.id)) else None
+            old = self._threads.get(self._scope, {}).get(conversation.id)
+            stored = old.digest if old else None
             require_expected(conversation, expected, stored, lambda: old.conversation if old else None)
             if updated_at or stored != new.digest:
-                threads[conversation.id] = new
+                self._threads.setdefault(self._scope, {})[conversation.id] = new
+            if not old:
+                self._count(+1)
 
     def _delete(self, id: str) -> bool:
         with self._lock:
-            return self._threads.get(self._scope, {}).pop(id, None) is not None
+            if old := self._threads.get(self._scope, {}).pop(id, None):
+                self._count(-1)
+        return old is not None
+
+    def _count(self, change: int) -> None:
+        for depth, name in enumerate(self._scope):
+            self._below.setdefault(self._scope[:depth], Counter())[name] += change
 
     def _scopes(self) -> Sequence[Scope]:
         with self._lock:
-            return [scope for scope, threads in self._threads.items() if threads]
+            return [(*self._scope, name) for name, count in self._below.get(self._scope, Counter()).items() if count]

@@ -1,82 +1,61 @@
-"""What SQLite and PostgreSQL share: a row for each thread with its summary, and a row for each message.
+"""What SQLite and PostgreSQL share: a row for each thread with its summary, and a row for each message."""
 
-Text is kept as UTF-8 bytes, so no database can refuse, reorder or collate it. A conversation's own fields are the
-row before its first message. `age` is minus the time of the last change in microseconds, so that one ascending index
-serves the list.
-"""
-
-import json
 import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
-from .. import Conversation, ConversationException, loads
-from .._shared.native import changed_messages, digest, json_of
-from .._shared.text import encoded, quoted
+from .. import Conversation
+from .._shared.native import digest, json_of
+from .._shared.text import encoded
 from .._shared.times import from_micros
-from ._contract import Expected, Rank, Scope, Store, key_of, rank, require_expected
-from ._errors import DamagedException, require_layout, unreadable
+from ._contract import ANY, FAST_FORWARD, Expected, Rank, Scope, Store, key_of, rank, require_expected
+from ._errors import LayoutException, StoreException
+from ._rows import HEAD, Change, Rows, assembled, fault_in_head, rows_of
+from ._sql_scopes import is_cut, names_below, scope_key
 from ._summary import ConversationSummary, summarise
-
-LAYOUT = 1
-_HEAD = -1
-_FIND = "SELECT thread, digest FROM aiconv_threads WHERE scope = ? AND key = ?"
-_TABLES = (
-    """CREATE TABLE aiconv_threads (
-        thread {serial} PRIMARY KEY, scope {bytes} NOT NULL, key {bytes} NOT NULL, age BIGINT NOT NULL,
-        digest {bytes} NOT NULL, message_count BIGINT NOT NULL, id {bytes} NOT NULL, title {bytes}, preview {bytes},
-        UNIQUE (scope, key))""",
-    "CREATE INDEX aiconv_threads_by_age ON aiconv_threads (scope, age, key)",
-    """CREATE TABLE aiconv_messages (
-        thread BIGINT NOT NULL, position BIGINT NOT NULL, body {bytes} NOT NULL, PRIMARY KEY (thread, position))""",
-    "CREATE TABLE aiconv_layout (version INTEGER NOT NULL)",
-    f"INSERT INTO aiconv_layout VALUES ({LAYOUT})",
-)
+from ._tables import Reader, Transaction
 
 
-class Connection(Protocol):
-    """Statements take `?` for a parameter."""
+class Database(Reader, Protocol):
+    @abstractmethod
+    def transaction(self, thread: bytes) -> AbstractContextManager[Transaction]:
+        """A transaction, during which nobody else writes the thread of this name."""
 
-    def rows(self, statement: str, *parameters: object) -> list[Any]: ...
+    @abstractmethod
+    def wipe(self, change: Change | None) -> None:
+        """Clear from the database's files what a save has removed, or with None a delete."""
 
-    def each(self, statement: str, parameters: Iterable[Sequence[object]]) -> None: ...
-
-
-def create_tables(database: Connection, *, serial: str, bytes: str) -> None:
-    for statement in _TABLES:
-        database.rows(statement.format(serial=serial, bytes=bytes))
+    @abstractmethod
+    def close(self) -> None: ...
 
 
-def check_layout(database: Connection, where: str) -> None:
-    ((version,),) = database.rows("SELECT MAX(version) FROM aiconv_layout")
-    require_layout(version, LAYOUT, where)
+class _Place(NamedTuple):
+    scope: bytes
+    key: bytes
+
+
+class _Thread(NamedTuple):
+    number: int
+    digest: bytes
+    message_count: int
 
 
 class SQLStore(Store):
-    @abstractmethod
-    def _reading(self) -> AbstractContextManager[Connection]:
-        """For one statement, which sees the database as it was at one moment."""
+    def __init__(self, database: Database) -> None:
+        super().__init__()
+        self._database = database
 
-    @abstractmethod
-    def _writing(self, thread: bytes) -> AbstractContextManager[Connection]:
-        """A transaction, during which nobody else writes the thread of this name."""
-
-    @property
-    def _scope_key(self) -> bytes:
-        return key_of(json_of(self._scope))
-
-    def _where(self, id: str) -> tuple[bytes, bytes]:
-        return self._scope_key, key_of(encoded(id))
+    def _place(self, id: str) -> _Place:
+        return _Place(scope_key(self._scope), key_of(encoded(id)))
 
     def _list(self, limit: int | None, after: Rank | None) -> Sequence[ConversationSummary]:
         statement = f"""SELECT id, title, age, preview, message_count FROM aiconv_threads
             WHERE scope = ? {"AND (age, key) > (?, ?)" if after else ""} ORDER BY age, key LIMIT ?"""
-        with self._reading() as database:
-            most = sys.maxsize if limit is None else min(limit, sys.maxsize)
-            rows = database.rows(statement, self._scope_key, *after or (), most)
+        most = sys.maxsize if limit is None else min(limit, sys.maxsize)
+        rows = self._database.rows(statement, scope_key(self._scope), *after or (), most)
         return [
             ConversationSummary(
                 id.decode("utf-8", "surrogatepass"), _text(title), from_micros(-age), _text(preview), count
@@ -85,99 +64,87 @@ class SQLStore(Store):
         ]
 
     def _load(self, id: str) -> Conversation | None:
-        with self._reading() as database:
-            return self._read(database, id)
-
-    def _read(self, database: Connection, id: str) -> Conversation | None:
         statement = """SELECT digest, body FROM aiconv_threads LEFT JOIN aiconv_messages USING (thread)
             WHERE scope = ? AND key = ? ORDER BY position"""
-        rows = database.rows(statement, *self._where(id))
-        if not rows:
-            return None
-        where, (head, *messages) = f"conversation {quoted(id)}", (body for _, body in rows)
-        if not all(isinstance(body, bytes) for body in (head, *messages)):
-            raise DamagedException(f"{where} is damaged: its rows are missing, or do not hold bytes")
-        text = b"".join((head.removesuffix(b"]}"), b",".join(messages), b"]}"))
-        try:
-            conversation = loads(text, max_bytes=len(text))
-        except ConversationException as error:
-            raise unreadable(text, error, where) from error
-        if digest(conversation) != rows[0][0]:
-            raise DamagedException(f"{where} is damaged: its rows are not those that were saved")
-        return conversation
+        rows = self._database.rows(statement, *self._place(id))
+        return assembled(id, [body for _, body in rows], rows[0][0]) if rows else None
 
     def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None:
-        where, new_digest = self._where(conversation.id), digest(conversation)
+        place, new_digest = self._place(conversation.id), digest(conversation)
         old = expected if isinstance(expected, Conversation) else None
-        changed = changed_messages(old, conversation)
-        if (head := json_of(conversation)) != (old and json_of(old)):
-            changed.insert(0, (_HEAD, head))
+        change = Change(rows_of(old, unless_in=conversation) if old else {}, rows_of(conversation, unless_in=old))
         summary = summarise(conversation, updated_at or datetime.now(UTC))
-        with self._writing(b"\0".join(where)) as database:
-            found = database.rows(_FIND, *where)
-            thread, stored = found[0] if found else (None, None)
-            require_expected(conversation, expected, stored, lambda: self._read(database, conversation.id))
-            if updated_at or stored != new_digest:
-                _write_summary(database, where, summary, new_digest)
-            if not found:
-                ((thread, _),) = database.rows(_FIND, *where)
-            if found and old is None:
-                # Comparing with the rows themselves is also what repairs a damaged thread.
-                rows = dict(database.rows("SELECT position, body FROM aiconv_messages WHERE thread = ?", thread))
-                _refuse_newer(rows.get(_HEAD), conversation.id)
-                changed = [(position, body) for position, body in changed if rows.get(position) != body]
+        with self._database.transaction(b"\0".join(place)) as database:
+            thread = _find(database, place)
+            if thread and (expected is ANY or expected is FAST_FORWARD):
+                change = _checked_change(database, thread, conversation, change.written, expected)
+            else:
+                require_expected(conversation, expected, thread.digest if thread else None, lambda: None)
+            if not thread or updated_at or thread.digest != new_digest:
+                _write_summary(database, place, summary, new_digest)
+            thread = thread or _find(database, place)
+            assert thread
+            rows = [(thread.number, position, body) for position, body in change.written.items()]
+            if is_cut(place.scope):
+                rows.append((-thread.number, HEAD, json_of(self._scope)))
             database.each(
                 """INSERT INTO aiconv_messages VALUES (?, ?, ?)
                 ON CONFLICT (thread, position) DO UPDATE SET body = excluded.body""",
-                [(thread, position, body) for position, body in changed],
+                rows,
             )
-            if old is None or len(old.messages) > summary.message_count:
-                database.rows(
-                    "DELETE FROM aiconv_messages WHERE thread = ? AND position >= ?", thread, summary.message_count
-                )
+            if old is None or thread.message_count > summary.message_count:
+                statement = "DELETE FROM aiconv_messages WHERE thread = ? AND (position >= ? OR position < ?)"
+                database.rows(statement, thread.number, summary.message_count, HEAD)
+        if change.removed:
+            self._database.wipe(change)
 
     def _delete(self, id: str) -> bool:
-        where = self._where(id)
-        with self._writing(b"\0".join(where)) as database:
-            found = [(thread,) for thread, _ in database.rows(_FIND, *where)]
-            for table in ("aiconv_messages", "aiconv_threads"):
-                database.each(f"DELETE FROM {table} WHERE thread = ?", found)
-        return bool(found)
+        place = self._place(id)
+        with self._database.transaction(b"\0".join(place)) as database:
+            if thread := _find(database, place):
+                database.rows("DELETE FROM aiconv_messages WHERE thread IN (?, ?)", thread.number, -thread.number)
+                database.rows("DELETE FROM aiconv_threads WHERE thread = ?", thread.number)
+        # With no thread too: this may be the retry of a delete that was killed just here.
+        self._database.wipe(None)
+        return thread is not None
 
-    def _scopes(self) -> Sequence[Scope]:
-        with self._reading() as database:
-            return [_scope_of(key) for (key,) in database.rows("SELECT DISTINCT scope FROM aiconv_threads")]
+    def _scopes(self) -> Iterable[Scope]:
+        return [(*self._scope, name) for name in names_below(self._database, self._scope) if isinstance(name, str)]
+
+    def _unlisted(self) -> Iterable[StoreException]:
+        return [fault for fault in names_below(self._database, self._scope) if isinstance(fault, StoreException)]
+
+    def _close(self) -> None:
+        self._database.close()
 
 
-def _write_summary(
-    database: Connection, where: tuple[bytes, bytes], summary: ConversationSummary, digest: bytes
-) -> None:
+def _find(database: Reader, place: _Place) -> _Thread | None:
+    rows = database.rows("SELECT thread, digest, message_count FROM aiconv_threads WHERE scope = ? AND key = ?", *place)
+    return _Thread(*rows[0]) if rows else None
+
+
+def _checked_change(database: Reader, thread: _Thread, new: Conversation, rows: Rows, expected: Expected) -> Change:
+    """The change from the stored rows themselves, so that ANY repairs damage. An append parses no message."""
+    statement = "SELECT position, body FROM aiconv_messages WHERE thread = ? ORDER BY position"
+    stored = dict(database.rows(statement, thread.number))
+    change, fault = Change.between(stored, rows), fault_in_head(new.id, stored)
+    if isinstance(fault, LayoutException):  # damage may be overwritten, and a later release's work may not
+        raise fault
+    if fault or not change.only_appends or len(stored) - 1 != thread.message_count:
+        require_expected(new, expected, thread.digest, lambda: assembled(new.id, [*stored.values()], thread.digest))
+    return change
+
+
+def _write_summary(database: Transaction, place: _Place, summary: ConversationSummary, digest: bytes) -> None:
     texts = (None if text is None else encoded(text) for text in (summary.id, summary.title, summary.preview))
     database.rows(
         """INSERT INTO aiconv_threads (scope, key, age, digest, message_count, id, title, preview)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (scope, key) DO UPDATE SET age = excluded.age,
         digest = excluded.digest, message_count = excluded.message_count, title = excluded.title,
         preview = excluded.preview""",
-        *(*where, rank(summary)[0], digest, summary.message_count, *texts),
+        *(*place, rank(summary)[0], digest, summary.message_count, *texts),
     )
-
-
-def _refuse_newer(head: object, id: str) -> None:
-    """Damage may be overwritten, and a later release's work may not."""
-    if isinstance(head, bytes):
-        try:
-            loads(head, max_bytes=len(head))
-        except ConversationException as error:
-            with suppress(DamagedException):
-                raise unreadable(head, error, f"conversation {quoted(id)}") from error
 
 
 def _text(column: bytes | None) -> str | None:
     return None if column is None else column.decode("utf-8", "replace")
-
-
-def _scope_of(key: bytes) -> Scope:
-    try:
-        return tuple(json.loads(key))
-    except ValueError:  # a very long name, of which the key has only the start
-        return (key[:60].decode("utf-8", "replace") + "...",)

@@ -24,6 +24,11 @@ class ConversationSummary:
     """The start of the last message's text. None if there is no message."""
     message_count: int
 
+    @staticmethod
+    def of(conversation: Conversation, updated_at: datetime) -> "ConversationSummary":
+        """Return the summary that the built-in stores would list, for an app's own store."""
+        return summarise(conversation, updated_at)
+
 
 def summarise(conversation: Conversation, updated_at: datetime) -> ConversationSummary:
     messages = conversation.messages

@@ -2,9 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
+from threading import Barrier
 
-from .. import Conversation, ConversationMessage, TextPart, dumps, loads
-from . import ConflictException, ConversationStore, ConversationSummary
+from .. import Conversation, ConversationMessage, TextPart, ToolCallPart, ToolResultPart, dumps, loads
+from .._shared.calls import CLAIMED
+from . import ANY, FAST_FORWARD, ConflictException, ConversationStore, ConversationSummary
 
 __all__ = ["StoreContract"]
 
@@ -25,6 +27,18 @@ def _conflicts(store: ConversationStore, conversation: Conversation, expected: C
     except ConflictException:
         return True
     return False
+
+
+def _refusal(store: ConversationStore, conversation: Conversation) -> str | None:
+    """Why a plain save is refused, or None if it is not. Either way, checks what the store then holds."""
+    before, listed = _bytes(store, conversation.id), list(store.list())
+    try:
+        store.save(conversation)
+    except ConflictException as error:
+        assert (_bytes(store, conversation.id), list(store.list())) == (before, listed)
+        return repr(error)
+    assert _bytes(store, conversation.id) == dumps(conversation)
+    return None
 
 
 def _bytes(store: ConversationStore, id: str) -> bytes | None:
@@ -58,11 +72,84 @@ class StoreContract:
         versions = [_chat("chat", *texts) for texts in ("abc", "abcd", "aXcd", "aX", "Xa", "", "ab")]
         versions.append(versions[-1].replace(metadata={"title": "New"}))
         for version in versions:
-            store.save(version)
+            store.save(version, expected=ANY)
             assert _bytes(store, "chat") == dumps(version)
         for old, new in zip(versions[::-1], versions[-2::-1], strict=False):
             store.save(new, expected=old)
             assert _bytes(store, "chat") == dumps(new)
+
+    def test_a_plain_save_may_add_messages_and_change_own_fields(self, store: ConversationStore) -> None:
+        store.save(base := _chat("chat", "a", "b"))
+        first, second = base.messages
+        assert not _refusal(store, base.append(_said("last")))
+        longer = base.replace(messages=[_said("before"), first, _said("between"), second, _said("last")])
+        assert not _refusal(store, longer)
+        assert not _refusal(store, longer.replace(metadata={"title": "New"}, extra={"x-own": 1}))
+        assert not _refusal(store, longer)
+        store.save(longer.append(_said("by name")), expected=FAST_FORWARD)
+
+    def test_a_plain_save_may_not_change_drop_or_move_a_message(self, store: ConversationStore) -> None:
+        store.save(base := _chat("chat", "a", "b").append(_said("n").replace(metadata={"n": 1})))
+        first, second, third = base.messages
+        for messages in (
+            [],
+            [first, second],
+            [second, third],
+            [second, first, third],
+            [first, second, _said("instead")],
+            [_said("m0", "edited"), second, third, _said("more")],
+            [first, second, third.replace(metadata={"n": 1.0})],
+        ):
+            assert _refusal(store, base.replace(messages=messages))
+
+    def test_a_refused_plain_save_names_two_remedies_that_work(self, store: ConversationStore) -> None:
+        store.save(_chat("chat", "a", "b", "c"))
+        reason = _refusal(store, _chat("chat", "a", "b")) or ""
+        assert "expected=loaded" in reason
+        assert "expected=ANY" in reason
+        store.save(_chat("chat", "a", "b"), expected=store.load("chat"))
+        store.save(_chat("chat", "z"), expected=ANY)
+        assert store.load("chat") == _chat("chat", "z")
+
+    def test_a_plain_save_may_change_only_an_unfinished_last_message(self, store: ConversationStore) -> None:
+        store.save(_chat().append(_said("reply", "").replace(status="pending")))
+        assert not _refusal(store, streaming := _chat().append(_said("reply", "Hel").replace(status="streaming")))
+        assert _refusal(store, _chat())
+        assert not _refusal(store, finished := _chat().append(_said("reply"), _said("cut").replace(status="streaming")))
+        assert _refusal(store, streaming.append(finished.messages[1]))
+        assert not _refusal(store, overtaken := finished.append(_said("next")))
+        assert _refusal(store, overtaken.with_message(_said("cut")))
+
+    def test_a_plain_save_undoes_no_claim_and_no_result(self, store: ConversationStore) -> None:
+        def replying(*parts: ToolCallPart | ToolResultPart) -> Conversation:
+            return _chat().append(ConversationMessage(id="m", role="assistant", status="streaming", parts=parts))
+
+        call = ToolCallPart(id="call", call_id="k", name="pay", arguments={})
+        result = ToolResultPart(id="result", call_id="k", output=1)
+        store.save(claimed := replying(call.replace(extra={CLAIMED: True})))
+        assert _refusal(store, replying(call))
+        assert _refusal(store, replying(call.replace(extra={CLAIMED: True}), result))
+        assert not _refusal(store, claimed.append(_said("next")))
+        store.save(replying(call, result.replace(output=0, preliminary=True)), expected=ANY)
+        assert not _refusal(store, replying(call, result))
+        assert _refusal(store, replying(call))
+        assert _refusal(store, replying(call, result.replace(output=1.0)))
+
+    def test_racing_plain_saves_lose_nothing(self, store: ConversationStore) -> None:
+        def add(number: int) -> str | None:
+            old = store.load("chat") or _chat()
+            all_have_loaded.wait(60)
+            try:
+                store.save(old.append(_said(f"n{number}")))
+            except ConflictException:
+                return None
+            return f"n{number}"
+
+        all_have_loaded = Barrier(4)
+        with ThreadPoolExecutor(4) as pool:
+            saved = [id for id in pool.map(add, range(24)) if id]
+        assert len(saved) == 6
+        assert [message.id for message in (store.load("chat") or _chat()).messages] == saved
 
     def test_of_two_writers_one_wins(self, store: ConversationStore) -> None:
         store.save(base := _chat("chat", "a"))
