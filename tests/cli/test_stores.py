@@ -1,34 +1,18 @@
 """`aiconv list`, and `aiconv convert` to and from stores."""
 
 import json
-import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import cli, stores
+from ai_sdk_conversation import stores
 from ai_sdk_conversation._shared.addresses import shown
 from tests.batch.support import BAD_ROLE, lines, put
 from tests.batch.support import aiconv as in_own_process
 from tests.postgres_server import PASSWORD
 from tests.stores.support import NOON, chat, contents, damage, durable, ids, in_sql, make_newer, only, sql
-
-
-@pytest.fixture
-def aiconv(tmp_path, monkeypatch, capfd):
-    """Runs the command in this process and in an empty folder. It may never show a password."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_stop_on_signals", lambda: None)
-
-    def run(*arguments):
-        status = cli.main(arguments)
-        out, err = capfd.readouterr()
-        assert PASSWORD not in out + err
-        return status, out, err
-
-    return run
 
 
 def filled(store):
@@ -67,19 +51,24 @@ def test_list_shows_no_control_characters_and_names_damaged_files(store, address
 
 
 @durable
-def test_other_scopes_are_never_left_out_in_silence(aiconv, store, address):
-    saved = filled(store.scoped("acme").scoped("Ann"))
-    for command in (["list", address], ["convert", address, "-o", "backup.jsonl"]):
-        status, _, err = aiconv(*command)
-        assert status == 0
-        assert re.search(r"left out: --scope .acme. --scope .Ann.\n", err)
-    scope = "--scope", "acme", "--scope", "Ann"
-    assert "Day 2" in aiconv("list", address, *scope)[1]
-    assert "left out" not in aiconv("convert", address, "-o", "copy.db", *scope)[2]
-    with stores.open_store("copy.db") as copy:
-        assert (ids(copy), contents(copy.scoped("acme").scoped("Ann"))) == ([], saved)
-    store.save(chat())
-    assert "left out: no --scope" in aiconv("convert", address, "-o", "backup.jsonl", *scope)[2]
+def test_an_empty_list_points_to_the_scopes_below(aiconv, store, address):
+    filled(store.scoped("acme").scoped("Ann"))
+    assert "--scope 'acme'" in aiconv("list", address)[2]
+    assert "--scope 'Ann'" in aiconv("list", address, "--scope", "acme")[2]
+    assert "Day 2" in aiconv("list", address, "--scope", "acme", "--scope", "Ann")[1]
+
+
+@durable
+@pytest.mark.parametrize("command", ["list", "serve --port 0", "convert -o backup.jsonl", "convert -o other.db"])
+@pytest.mark.parametrize("scope", ["--scope acne", "--scope acme --scope acne", "--scope acne --scope ann"])
+def test_a_scope_that_does_not_exist_is_an_error(aiconv, store, address, command, scope):
+    if command.startswith("serve"):
+        pytest.importorskip("ai_sdk_conversation.web")
+    store.scoped("acme").scoped("ann").save(chat())
+    status, out, err = aiconv(*command.split(), address, *scope.split())
+    assert (status, out, "the scope 'acne' does not exist; there is --scope 'a" in err) == (2, "", True)
+    assert not Path("backup.jsonl").exists()
+    assert not Path("other.db").exists()
 
 
 @only("folder")
@@ -105,13 +94,6 @@ def test_an_empty_store_can_be_backed_up_and_restored(aiconv, store, address):
     assert aiconv("convert", address, "-o", "backup.jsonl")[0] == 0
     assert aiconv("convert", "backup.jsonl", "-o", "new.db")[0] == 0
     assert aiconv("list", "new.db") == (0, "No conversations\n", "")
-
-
-@only("sqlite")
-def test_a_backup_that_cannot_keep_the_times_says_so(aiconv, store, address):
-    store.save(chat())
-    status, out, err = aiconv("convert", address, "-o", "-")
-    assert (status, api.loads(out), "times of the last changes are not kept" in err) == (0, chat(), True)
 
 
 @durable
@@ -146,7 +128,8 @@ def test_threads_that_do_not_load_are_named_and_stop_no_others(aiconv, store, ad
     for source, target in ((address, "backup.jsonl"), (archive("in.jsonl", *threads), address)):
         status, _, err = aiconv("convert", source, "-o", target)
         assert (status, err.count("is damaged"), err.count("upgrade")) == (1, 1, 1)
-    assert (api.loads(Path("backup.jsonl").read_bytes()), store.load("added")) == tuple(threads[2:])
+    stores.restore("backup.jsonl", restored := stores.MemoryStore())
+    assert (ids(restored), restored.load("good"), store.load("added")) == (["good"], *threads[2:])
 
 
 def test_a_bad_record_is_found_before_anything_is_saved(aiconv):
@@ -182,7 +165,6 @@ def test_damaged_times_stop_a_restore_before_it_starts(aiconv, times):
         "convert chats -o chats/a.json",
         "convert chats -o out.jsonl --rejects chats/a.json",
         "convert chats.db -o out.jsonl --rejects chats.db",
-        "convert chats.db -o out.jsonl --rejects out.jsonl.times",
         "convert chats.db in.jsonl -o in.jsonl",
         "convert in.jsonl -o sqlite:///chats.db --rejects chats.db",
         "convert in.jsonl -o chats --rejects chats/a.json",

@@ -1,6 +1,8 @@
-"""Stores as release 0.1.0 wrote them. Never regenerate these files: a new layout gets a folder of its own."""
+"""Stores and backups as releases wrote them. Never regenerate these files: a new layout gets a folder of its own."""
 
+import gzip
 import shutil
+from datetime import timedelta
 
 import pytest
 
@@ -46,3 +48,32 @@ def test_a_postgresql_dump(stored, postgres):
 def test_a_backup_with_its_times(stored):
     assert aiconv("convert", stored / "backup.jsonl", "-o", stored / "restored.db")[0] == 0
     check(stored / "restored.db", has_scopes=False)
+
+
+@pytest.mark.parametrize("name", ["written.jsonl.zst", "written.json.gz", "recompressed.jsonl.zst"])
+def test_a_compressed_backup_with_its_times(name):
+    """`recompressed` was made from a plain backup by that release's `convert`, which left the times behind."""
+    with stores.open_store("restored.db") as store:
+        stores.restore(DATA / "backups-0.1.0" / name, store)
+    check("restored.db", has_scopes=False)
+
+
+def test_a_backup_that_was_compressed_by_hand_finds_its_times(stored):
+    (stored / "backup.jsonl.gz").write_bytes(gzip.compress((stored / "backup.jsonl").read_bytes()))
+    (stored / "backup.jsonl").unlink()
+    assert aiconv("convert", stored / "backup.jsonl.gz", "-o", "restored.db")[0] == 0
+    check("restored.db", has_scopes=False)
+
+
+def test_converting_a_backup_takes_its_times_into_the_records(stored):
+    assert aiconv("convert", stored / "backup.jsonl", "-o", "elsewhere.jsonl.zst")[0] == 0
+    assert aiconv("convert", "elsewhere.jsonl.zst", "-o", "restored.db")[0] == 0
+    check("restored.db", has_scopes=False)
+
+
+def test_a_backup_of_version_1():
+    with stores.open_store("restored.db") as store:
+        assert stores.restore(DATA / "backups-0.2.0" / "backup.jsonl", store).written == 4
+        marked = b'{"n":1.50,"x-aiconv-backup":{"scope":["other"]},"schemaVersion":1,"id":"marked","messages":[]}'
+        assert contents(store.scoped("acme")) == {"marked": (marked, NOON - timedelta(days=1))}
+    check("restored.db")

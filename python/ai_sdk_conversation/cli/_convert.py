@@ -2,13 +2,11 @@
 
 import argparse
 import sys
-from collections.abc import Callable
-from functools import partial
-from typing import Any
 
-from .. import Conversation, ConversationException, batch
+from .. import ConversationException
 from .._shared import addresses
 from .._shared.names import CONTAINERS, FORMATS, OWN
+from .._shared.sources import expand
 from . import _batch
 from ._list import add_scope_option
 from ._terminal import BAD_DATA, OK, Commands, complain, harmless
@@ -32,56 +30,31 @@ def register(commands: Commands) -> None:
     inline.add_argument("--externalize", metavar="DIR", help="move inline bytes to this folder")
     add_scope_option(parser)
     add("--overwrite", action="store_true", help="replace conversations that the target store already has")
+    add("--allow-empty", action="store_true", help="let an empty result replace a file that is not empty")
     _batch.add_options(parser)
     parser.set_defaults(run=run)
 
 
-def _cleaning(arguments: argparse.Namespace) -> Callable[[Conversation], Conversation] | None:
-    """What to do to each conversation. It pickles, for a cluster."""
-    if not (arguments.recover or arguments.strip_bytes or arguments.externalize is not None):
-        return None
-    from .. import blobs, history
-
-    steps: list[Callable[[Conversation], Conversation]] = [history.recover] if arguments.recover else []
-    if arguments.strip_bytes:
-        steps.append(blobs.strip)
-    if arguments.externalize is not None:
-        steps.append(partial(blobs.externalize, store=blobs.FolderBlobStore(arguments.externalize)))
-    return partial(_in_turn, steps)
-
-
-def _in_turn(steps: list[Callable[[Conversation], Conversation]], conversation: Conversation) -> Conversation:
-    for step in steps:
-        conversation = step(conversation)
-    return conversation
-
-
 def run(arguments: argparse.Namespace) -> int:
-    from . import _transfer
+    from .._atomic import is_standard_output
+    from ._rewrite import KeptTarget, rewrite
 
-    def convert(sources: list[Any], target: str) -> batch.TransformReport:
-        with _batch.options(arguments, errors_to=sys.stderr) as options:
-            return batch.transform(
-                _cleaning(arguments),
-                *sources,
-                to=arguments.to,
-                target=target,
-                rejects=arguments.rejects,
-                container=arguments.container,
-                indent=arguments.indent,
-                **options,
-            )
-
-    report_to = sys.stderr if "-" in (arguments.output, arguments.rejects) else sys.stdout
+    is_piped = any(map(is_standard_output, filter(None, (arguments.output, arguments.rejects))))
+    report_to = sys.stderr if is_piped else sys.stdout
     # On a cluster, a folder is where the parts go.
     is_to_store = addresses.can_be_store(arguments.output) and not arguments.scheduler
     try:
         if is_to_store or any(map(addresses.is_store, arguments.sources)):
-            report, faults = _transfer.transfer(arguments, convert)
+            from ._transfer import transfer
+
+            report, faults = transfer(arguments)
         elif arguments.scope or arguments.overwrite:
             raise ValueError("--scope and --overwrite apply to stores, and neither the sources nor the target is one")
         else:
-            report, faults = convert(arguments.sources, arguments.output), 0
+            report, faults = rewrite(arguments, expand(arguments.sources), arguments.output), 0
+    except KeptTarget as kept:
+        complain(str(kept))
+        return BAD_DATA
     except ConversationException as error:
         complain(f"{error} [{error.code}]")
         advice = "stopped at a bad record; to set such records aside, pass --rejects FILE"

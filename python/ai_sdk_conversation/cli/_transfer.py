@@ -1,68 +1,106 @@
 """`aiconv convert` where a source or the target is a store.
 
-Threads pass through temporary JSON Lines, so every option works as it does on files, and a bad record is found before
-the first thread is saved.
+A plain backup, restore or move is one call of `stores`. The options that change records work on files, so with those
+the threads pass through a private temporary folder.
 """
 
 import argparse
 import os
+import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import batch, stores
+from .._files import MAX_BYTES
 from .._shared import addresses
 from .._shared.names import OWN
 from .._shared.sources import Shard, expand, refuse_to_overwrite
-from . import _stores
+from ._rewrite import KeptTarget, is_cleaning, is_parquet, rewrite
+from ._stores import opened
 from ._terminal import complain
 
-Convert = Callable[[list[str | Shard], str], batch.TransformReport]
+
+class Outcome(NamedTuple):
+    report: batch.TransformReport
+    faults: int
+    """How many threads could not be read or saved."""
 
 
-def transfer(arguments: argparse.Namespace, convert: Convert) -> tuple[batch.TransformReport, int]:
-    """Also returns how many threads could not be read or saved."""
-    target, is_to_store = arguments.output, addresses.can_be_store(arguments.output)
+def transfer(arguments: argparse.Namespace) -> Outcome:
+    is_to_store = addresses.can_be_store(arguments.output)
     from_stores = list(filter(addresses.is_store, arguments.sources))
     _check_options(arguments, from_stores, is_to_store)
     _refuse_to_destroy(arguments, from_stores, is_to_store)
-    times: dict[str, datetime] = {}
-    faults = 0
-    with tempfile.TemporaryDirectory(prefix="aiconv-") as folder:
-        sources: list[str | Shard] = []
-        for number, name in enumerate(arguments.sources):
-            if name not in from_stores:
-                sources.append(name)
-                for shard in expand([name]):
-                    # Of two records with one id the first is saved, so its time counts.
-                    for id, moment in _stores.read_times(shard.path).items() if shard.path else ():
-                        times.setdefault(id, moment)
-                continue
-            path = os.path.join(folder, f"{number}.jsonl")
-            with _stores.opened(name, arguments.scope) as store, open(path, "wb") as file:
-                faults += _said(stores.backup(store, file, times))
-                _stores.mention_other_scopes(name, arguments.scope)
-            sources.append(Shard(addresses.shown(name), path, size := os.path.getsize(path), (0, size)))
-        if not is_to_store:
-            report = convert(sources, target)
-            if os.path.isfile(target) and target != "-" and not target.lower().endswith(".parquet"):
-                _stores.write_times(target, times)
-                complain(f"the times of the last changes are in {target}{_stores.TIMES}: keep it beside the backup")
+    if _is_plain(arguments) and from_stores and len(arguments.sources) == 1:
+        with opened(from_stores[0], arguments.scope) as source:
+            return _restore(arguments, source) if is_to_store else _backup(arguments, source, arguments.output)
+    # A store takes a thread of any size, so its backup may hold one.
+    limit = sys.maxsize if arguments.format == OWN else MAX_BYTES
+    with ExitStack() as stack:
+
+        def temporary() -> str:
+            return os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="aiconv-")), "threads.jsonl")
+
+        files, unread = [], 0
+        for name in arguments.sources:
+            if name in from_stores:
+                with opened(name, arguments.scope) as source:
+                    unread += _backup(arguments, source, path := temporary()).faults
+                files.append(Shard(addresses.shown(name), path, size := os.path.getsize(path), (0, size)))
             else:
-                complain("the times of the last changes are not kept; for a backup, write a .jsonl file")
-            return report, faults
-        report = convert(sources, staged := os.path.join(folder, "staged.jsonl"))
-        with _stores.opened(target, arguments.scope, must_exist=False) as store:
-            refused = _said(stores.restore(staged, store, times, overwrite=arguments.overwrite))
-    return replace(report, written=report.written - refused), faults + refused
+                files += expand([name])
+        if not is_to_store:
+            return Outcome(rewrite(arguments, files, arguments.output, is_partial=unread > 0, max_bytes=limit), unread)
+        # Files that need no change are only checked here, so that a bad record is found before a store is made.
+        is_direct = _is_plain(arguments) and all(file.size is not None for file in files)
+        staged = os.devnull if is_direct else temporary()
+        report = rewrite(arguments, files, staged, is_for_store=True, max_bytes=limit)
+        saved = _restore(arguments, [str(file.path) for file in files] if is_direct else staged)
+    return Outcome(replace(report, written=saved.report.written), unread + saved.faults)
 
 
-def _said(faults: list[str]) -> int:
-    for fault in faults:
-        complain(fault)
-    return len(faults)
+def _is_plain(arguments: argparse.Namespace) -> bool:
+    """Whether no option asks for more than `stores.backup` and `stores.restore` do."""
+    given = arguments.rejects, arguments.container, arguments.indent, arguments.max_bytes
+    is_snapshots = arguments.format == arguments.to == OWN and not is_parquet(arguments)
+    return is_snapshots and not is_cleaning(arguments) and all(option is None for option in given)
+
+
+def _backup(arguments: argparse.Namespace, source: stores.ScopedStore, target: str) -> Outcome:
+    had_target = os.path.isfile(target)
+    report, faults = _attempt(lambda: stores.backup(source, target, allow_empty=arguments.allow_empty))
+    if faults and had_target and not report.written:
+        raise KeptTarget(target)
+    return _outcome(report, faults)
+
+
+def _restore(arguments: argparse.Namespace, source: str | list[str] | stores.ScopedStore) -> Outcome:
+    with opened(arguments.output, arguments.scope, must_exist=False) as store:
+        report, faults = _attempt(lambda: stores.restore(source, store, overwrite=arguments.overwrite))
+    if any(isinstance(fault.error, stores.ConflictException) for fault in faults):
+        complain("to replace what the store already has, pass --overwrite")
+    return _outcome(report, faults)
+
+
+def _attempt(
+    copy: Callable[[], stores.TransferReport],
+) -> tuple[stores.TransferReport, tuple[stores.TransferFault, ...]]:
+    """Runs a backup or a restore, and names what it left out."""
+    try:
+        return copy(), ()
+    except stores.IncompleteException as incomplete:
+        for fault in incomplete.faults:
+            complain(str(fault))
+        return incomplete.report, incomplete.faults
+
+
+def _outcome(report: stores.TransferReport, faults: tuple[stores.TransferFault, ...]) -> Outcome:
+    written = report.written
+    return Outcome(batch.TransformReport(valid=written, written=written, by_code={}, errors=[], losses={}), len(faults))
 
 
 def _check_options(arguments: argparse.Namespace, from_stores: list[str], is_to_store: bool) -> None:
@@ -75,14 +113,13 @@ def _check_options(arguments: argparse.Namespace, from_stores: list[str], is_to_
 
 
 def _refuse_to_destroy(arguments: argparse.Namespace, from_stores: list[str], is_to_store: bool) -> None:
-    """The engine sees only our temporary files, so it cannot tell that an output is an input or lies in a store."""
+    """The engine never sees a store, so it cannot tell that an output is an input or lies in a store."""
 
     def place(name: str) -> str:
         return addresses.local_path(name) or name
 
     target = place(arguments.output)
-    times = [] if is_to_store or target == "-" else [target + _stores.TIMES]
-    outputs = [path for path in (target, arguments.rejects, *times) if path is not None]
+    outputs = [path for path in (target, arguments.rejects) if path is not None]
     files = expand(name for name in arguments.sources if name not in from_stores)
     refuse_to_overwrite([*files, *(Shard(addresses.shown(name), place(name), 0) for name in from_stores)], *outputs)
     pairs = [(output, place(name)) for name in arguments.sources for output in outputs]

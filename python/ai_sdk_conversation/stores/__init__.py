@@ -2,7 +2,7 @@
 
 from .._public import publish
 from ._async import AsyncStore
-from ._backup import backup, restore
+from ._backup import backup
 from ._contract import ANY, FAST_FORWARD, ConversationStore, ScopedStore
 from ._errors import ConflictException, DamagedException, LayoutException, StoreException
 from ._folder import FolderStore
@@ -10,8 +10,10 @@ from ._forward import is_fast_forward
 from ._memory import MemoryStore
 from ._open import open_store
 from ._postgres import PostgresStore
+from ._restore import restore
 from ._sqlite import SQLiteStore
 from ._summary import ConversationSummary, group_by_recency
+from ._transfer import IncompleteException, TransferFault, TransferReport
 
 __all__ = [
     "ANY",
@@ -22,12 +24,15 @@ __all__ = [
     "ConversationSummary",
     "DamagedException",
     "FolderStore",
+    "IncompleteException",
     "LayoutException",
     "MemoryStore",
     "PostgresStore",
     "SQLiteStore",
     "ScopedStore",
     "StoreException",
+    "TransferFault",
+    "TransferReport",
     "backup",
     "group_by_recency",
     "is_fast_forward",

@@ -1,56 +1,50 @@
-"""Copying a store's threads to JSON Lines and back."""
+"""A store's threads as one file of snapshots."""
 
 import os
-from datetime import datetime
-from typing import BinaryIO
+from collections.abc import Iterator
 
-from .. import Conversation, dumps
-from .._shared.text import quoted
-from .._shared.times import own_time
-from ._contract import ANY, Expected, ScopedStore
-from ._errors import ConflictException, DamagedException, LayoutException
-
-
-def backup(store: ScopedStore, file: BinaryIO, times: dict[str, datetime]) -> list[str]:
-    """Write JSON Lines and note the times. Return why each thread that could not be read was not."""
-    faults = list(store.faults())
-    # The list is read all at once: paging would miss a thread that moves to the front meanwhile.
-    for summary in store.list():
-        try:
-            if (conversation := store.load(summary.id)) is not None:
-                file.write(dumps(conversation) + b"\n")
-                times.setdefault(summary.id, summary.updated_at)
-        except (DamagedException, LayoutException) as fault:
-            faults.append(fault)
-    return list(map(str, faults))
+from .. import Conversation
+from .._shared.addresses import is_snapshot_name, is_sqlite, is_store
+from .._shared.drafts import drafted, would_replace
+from .._shared.stamps import stamped
+from ._contract import ConversationStore
+from ._errors import StoreException
+from ._transfer import Account, IncompleteException, TransferReport, require_store, threads_of
 
 
-def restore(path: str, store: ScopedStore, times: dict[str, datetime], *, overwrite: bool) -> list[str]:
-    """Save the JSON Lines at `path`. Return why the store refused each one that it did."""
+def backup(store: ConversationStore, target: str | os.PathLike[str], *, allow_empty: bool = False) -> TransferReport:
+    """Write the threads of a store or a view, and of every scope below it, to one file with their scopes and times.
+
+    The name decides the container and the compression, as in `batch.write`. A new file is private to its owner.
+    If a thread cannot be read, IncompleteException is raised after the others were, and only a new file is written.
+    A scope that does not exist raises StoreException. So does an empty backup that would replace an earlier one,
+    unless `allow_empty` is set.
+    """
     from .. import batch
 
-    refused, seen = [], set()
-    for record in batch.scan(path, max_bytes=os.path.getsize(path)):
-        conversation = record.conversation
-        assert conversation is not None
-        # Two records of one id would overwrite each other, which nobody has asked for.
-        expected = ANY if overwrite and conversation.id not in seen else None
-        advice = "" if conversation.id in seen else "; to replace it, pass --overwrite"
-        seen.add(conversation.id)
-        try:
-            if not _put(store, conversation, expected, times.get(conversation.id) or own_time(conversation)):
-                refused.append(f"the store already has another conversation {quoted(conversation.id)}{advice}")
-        except DamagedException as fault:
-            refused.append(f"{fault}{advice}")
-        except LayoutException as fault:
-            refused.append(str(fault))
-    return refused
+    require_store(store)
+    name, account = os.fspath(target), Account()
+    real = os.path.realpath(name)
+    if is_sqlite(real) or (is_snapshot_name(real) and is_store(os.path.dirname(real))):
+        raise ValueError(f"{name} is a store, or would be part of one: write the backup to a .jsonl file")
 
+    def records() -> Iterator[Conversation]:
+        for thread in threads_of(store, account.faults):
+            account.count(thread)
+            yield stamped(thread)
 
-def _put(store: ScopedStore, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> bool:
-    """Whether the store now holds it. What it held already is no conflict, so a restore can be run again."""
-    try:
-        store.save(conversation, expected=expected, updated_at=updated_at)
-    except ConflictException:
-        return (stored := store.load(conversation.id)) is not None and dumps(stored) == dumps(conversation)
-    return True
+    with drafted(name) as draft:
+        batch.write(records(), draft)
+        if account.faults and would_replace(draft, name):
+            raise IncompleteException(
+                f"{name} was left as it is, since it may hold the only good copy of what cannot be read; "
+                f"back up to a new name. Of {len(account.faults):,} faults the first is: {account.faults[0]}",
+                TransferReport(0, 0),
+                tuple(account.faults),
+            )
+        if not (account.written or allow_empty) and would_replace(draft, name):
+            raise StoreException(
+                f"{name} was left as it is, since the store is empty; "
+                "to empty the file too, pass allow_empty=True, or --allow-empty to aiconv"
+            )
+    return account.report()

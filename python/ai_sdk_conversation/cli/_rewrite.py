@@ -1,0 +1,115 @@
+"""The part of `aiconv convert` that writes files from files."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+from .. import Conversation, batch
+from .._files import MAX_BYTES
+from .._shared.drafts import drafted, would_replace
+from .._shared.names import OWN
+from .._shared.sources import Shard, refuse_to_overwrite, suffixes
+from .._shared.stamps import Thread, TimesFiles, stamped, unstamped
+from . import _batch
+
+Step: TypeAlias = Callable[[Conversation], Conversation]
+
+
+class KeptTarget(Exception):
+    """Some of the data could not be read, so the file that may hold its only good copy was not replaced."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} was left as it is, since it may hold what cannot be read now: write to a new name"
+
+
+def is_cleaning(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.recover or arguments.strip_bytes or arguments.externalize is not None)
+
+
+def is_parquet(arguments: argparse.Namespace) -> bool:
+    return bool(
+        arguments.container == "parquet" if arguments.container else suffixes(arguments.output)[0] == ".parquet"
+    )
+
+
+def rewrite(
+    arguments: argparse.Namespace,
+    files: Sequence[Shard],
+    target: str,
+    *,
+    is_partial: bool = False,
+    is_for_store: bool = False,
+    max_bytes: int = MAX_BYTES,
+) -> batch.TransformReport:
+    """Write the records to `target`. A result that is empty, or lacks what could not be read, replaces no file."""
+    refuse_to_overwrite(files, target, arguments.rejects)
+    sources: Sequence[Any] = files
+    with (
+        _batch.options(arguments, errors_to=sys.stderr) as options,
+        drafted(target) if os.path.isfile(target) and not arguments.scheduler else nullcontext(target) as draft,
+    ):
+        options.setdefault("max_bytes", max_bytes)
+        report = batch.transform(
+            _change(arguments, files, is_for_store),
+            *sources,
+            to=arguments.to,
+            target=draft,
+            rejects=arguments.rejects,
+            indent=arguments.indent,
+            container="lines" if is_for_store else arguments.container,
+            **options,
+        )
+        if (is_partial or "damaged_stream" in report.by_code) and would_replace(draft, target):
+            raise KeptTarget(target)
+        if not (report.written or arguments.allow_empty) and would_replace(draft, target):
+            raise ValueError(f"{target} was left as it is, since the result is empty; to empty it, pass --allow-empty")
+    return report
+
+
+@dataclass(frozen=True)
+class _Change:
+    """What happens to each record. The steps see a backup's thread without its stamp. It pickles, for a cluster."""
+
+    steps: Sequence[Step]
+    times: TimesFiles
+    reads_stamps: bool
+    writes_stamps: bool
+
+    def __call__(self, record: Conversation) -> Conversation:
+        thread = unstamped(record) if self.reads_stamps else Thread(record)
+        conversation = thread.conversation
+        for step in self.steps:
+            conversation = step(conversation)
+        if not self.writes_stamps:
+            return conversation
+        return stamped(self.times.dated(thread._replace(conversation=conversation)))
+
+
+def _change(arguments: argparse.Namespace, files: Sequence[Shard], is_for_store: bool) -> _Change | None:
+    """None if the records can be copied as they are. For a store they are read, so that a bad stamp shows early."""
+    steps = _steps(arguments)
+    if is_parquet(arguments) and not steps:  # its rows have no place for a stamp
+        return None
+    times = TimesFiles(file.name for file in files if file.path)
+    change = _Change(steps, times, reads_stamps=arguments.format == OWN, writes_stamps=arguments.to == OWN)
+    return (
+        None if change.reads_stamps and change.writes_stamps and not (steps or times.paths or is_for_store) else change
+    )
+
+
+def _steps(arguments: argparse.Namespace) -> list[Step]:
+    if not is_cleaning(arguments):
+        return []
+    from .. import blobs, history
+
+    steps: list[Step] = [history.recover] if arguments.recover else []
+    if arguments.strip_bytes:
+        steps.append(blobs.strip)
+    if arguments.externalize is not None:
+        steps.append(partial(blobs.externalize, store=blobs.FolderBlobStore(arguments.externalize)))
+    return steps
