@@ -107,6 +107,26 @@ async def test_the_result_of_a_worker_that_was_taken_for_dead_replaces_the_stand
 
 
 @in_no_time
+async def test_a_worker_that_was_taken_for_dead_undoes_no_decision_or_claim_in_its_reply():
+    async def respond(conversation, reply):
+        await booking(conversation, reply)
+        await asyncio.sleep(5)
+
+    store, booking = FaultyStore(), Booking()
+    async with Threads(store, respond) as here, Threads(store.twin(), booking) as there:
+        ours = await started(here)
+        await asyncio.sleep(1)
+        store.gate.clear()
+        await (theirs := await there.open(ours.id)).decide("ask-a", approved=True)
+        await theirs.wait()
+        store.gate.set()
+        await ours.wait()
+    stored = store.real.load(ours.id)
+    assert (booking.ran, approvals.pending(stored), stored.messages[1].status) == (["a"], [], "complete")
+    assert stored.tool_call("a").extra == {"x-claimed": True}
+
+
+@in_no_time
 async def test_two_workers_that_picked_the_same_ids_keep_both_calls():
     async def respond(conversation, reply):
         await asyncio.sleep(1)
