@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test lint format bench bench-check fuzz
+.PHONY: build demo test test-minimum lint format bench bench-check fuzz
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -24,6 +24,20 @@ test: build
 	cargo test --locked
 	cargo test --locked --manifest-path fuzz/Cargo.toml --lib
 	$(BIN)/pytest
+
+# A second environment has the extras at the minimums of pyproject.toml, and the package as `build` left it.
+MINIMUM := $(VENV)/minimum
+USES_AN_EXTRA := web or postgres or bouncer or password or tablespace or parquet or arrow or rows_come or cluster or progress or batch.md
+
+$(MINIMUM)/.ready: $(VENV)/.ready .ci/minimums.py
+	$(PYTHON) -m venv --clear --without-pip $(MINIMUM)
+	$(BIN)/python .ci/minimums.py >$(MINIMUM)/pins.txt
+	$(BIN)/python -m pip --python $(MINIMUM) install --quiet --only-binary :all: \
+		--requirement $(MINIMUM)/pins.txt --group test --group peers
+	touch $@
+
+test-minimum: build $(MINIMUM)/.ready
+	AICONV_NO_SKIPS=1 PYTHONPATH=$(abspath python) $(MINIMUM)/bin/pytest -k "$(USES_AN_EXTRA)" $(ARGS)
 
 lint: build
 	cargo fmt --check

@@ -24,7 +24,7 @@ env:
 
 jobs:
   checks:
-    name: Lint, tests and benchmark gate
+    name: Lint, tests, minimum versions and benchmark gate
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
@@ -54,6 +54,7 @@ jobs:
           python-version: ${{ matrix.python }}
           allow-prereleases: true
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: sudo apt-get update --quiet && sudo apt-get install --quiet --yes postgresql pgbouncer
       - run: make test PYTHON=python
 
   wheel:
