@@ -179,3 +179,11 @@ def test_a_worker_that_is_killed_midway_changes_nothing(client):
     stats = batch.stats("a.jsonl", client=client, shard_bytes=500, progress=kill_a_worker)
     assert (comparable(stats), victims) == (comparable(batch.stats("a.jsonl")), [])
     client.wait_for_workers(2)
+
+
+@posix_only
+def test_the_folder_and_its_parts_are_no_more_open_than_the_input(client):
+    os.chmod(put("a.jsonl", lines(good(1), TORN, good(2))), 0o600)
+    batch.transform(None, "a.jsonl", target="out", rejects="bad.txt", client=client, shard_bytes=100)
+    assert len(os.listdir("out")) > 1
+    assert {os.stat(name).st_mode & 0o777 for name in tree()} == {0o600, 0o700}

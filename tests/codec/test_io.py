@@ -6,11 +6,12 @@ import io
 import os
 import stat
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ai_sdk_conversation import ConversationCodec, dump, dumps, load, loads
+from ai_sdk_conversation import ConversationCodec, dump, dumps, load, loads, stores
 from tests.samples import CONVERSATION, MESSAGE
 from tests.support import TRIP, conversation, refused, run_python, said
 
@@ -261,3 +262,51 @@ def test_another_user_keeps_a_shared_files_group_and_cannot_replace_a_read_only_
             os.seteuid(0)
     """
     assert run_python(script) == "3000 0"
+
+
+@pytest.mark.parametrize("call", ["fsync", "chmod", "listxattr", "removexattr", "utime"])
+@pytest.mark.parametrize("code", [errno.EINVAL, errno.ENOTSUP])
+def test_a_file_system_may_lack_a_call(path, monkeypatch, call, code):
+    def lacking(*arguments, **options):
+        raise OSError(code, os.strerror(code))
+
+    path.write_bytes(b"old")
+    monkeypatch.setattr(os, call, lacking, raising=False)
+    dump(CONVERSATION, path)
+    store = stores.FolderStore("chats").scoped("ann")
+    store.save(CONVERSATION)
+    assert load(path) == store.load(CONVERSATION.id) == CONVERSATION
+    assert store.delete(CONVERSATION.id)
+
+
+def refuse_as_windows_does(monkeypatch, call, times):
+    """Fails a call as if a reader had the file open. Returns the list of the pauses that follow."""
+    real, pauses = getattr(os, call), []
+
+    def refusing(*arguments):
+        if len(pauses) >= times:
+            return real(*arguments)
+        error = PermissionError(errno.EACCES, "The file is being used by another process")
+        error.winerror = 32
+        raise error
+
+    monkeypatch.setattr(os, call, refusing)
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    return pauses
+
+
+@pytest.mark.parametrize("call", ["replace", "unlink"])
+def test_a_file_that_is_in_use_for_a_moment_is_waited_for(monkeypatch, call):
+    store = stores.FolderStore("chats")
+    pauses = refuse_as_windows_does(monkeypatch, call, 3)
+    store.save(CONVERSATION)
+    assert (store.delete(CONVERSATION.id), store.list(), len(pauses)) == (True, [], 3)
+
+
+def test_a_file_that_stays_in_use_fails_the_save_within_seconds(path, monkeypatch):
+    path.write_bytes(b"old")
+    pauses = refuse_as_windows_does(monkeypatch, "replace", 1000)
+    with pytest.raises(PermissionError):
+        dump(CONVERSATION, path)
+    assert 1 < sum(pauses) < 3
+    assert (path.read_bytes(), os.listdir(path.parent)) == (b"old", [path.name])

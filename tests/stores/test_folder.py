@@ -1,6 +1,8 @@
 """The files of a folder store, and those that a user puts among them."""
 
+import gzip
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -8,9 +10,8 @@ import pytest
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import stores
-from ai_sdk_conversation.stores import _catalog, _folder
 from tests.batch.support import posix_only
-from tests.stores.support import NOON, chat, ids
+from tests.stores.support import NOON, chat, exit_code, forked, forks, ids
 from tests.support import said
 
 
@@ -118,29 +119,177 @@ def test_what_is_no_snapshot_file_is_left_alone(store, folder):
     assert files(folder) == before
 
 
-def test_a_large_import_does_not_search_for_each_id_yet_sees_a_copied_file(store, folder, monkeypatch):
-    monkeypatch.setattr(_folder, "_MANY_FILES", 5)
-    searches, refresh = [], _catalog.Catalog.refresh
-    monkeypatch.setattr(_catalog.Catalog, "refresh", lambda self: searches.append(1) or refresh(self))
-    for number in range(30):
-        store.save(chat(f"c{number}"), expected=None)
-    assert len(searches) == 6
-    (folder / "export.json").write_bytes(api.dumps(chat("copied")))
-    os.utime(folder, (0, 0))  # the clock may not have ticked
-    for id in ("next", "last"):
-        store.save(chat(id), expected=None)
-        with pytest.raises(stores.ConflictException):
-            store.save(chat("copied"), expected=None)
+RECORD = api.dumps(chat("export", "Archived"))
+FOREIGN = {
+    "array": b"[" + RECORD + b"," + api.dumps(chat("other")) + b"]",
+    "array of one": b"\xef\xbb\xbf\n[" + RECORD + b"]",
+    "torn array": b"[" + RECORD[:-9],
+    "lines": RECORD + b"\n" + api.dumps(chat("other")) + b"\n",
+    "lines with a torn first": RECORD[:-9] + b"\n" + RECORD,
+    "joined": RECORD + RECORD,
+    "indented in a row": api.dumps(chat("export"), indent=2) * 2,
+    "wrapped": b'{"conversations":[' + RECORD + b"]}",
+    "compressed": gzip.compress(RECORD, mtime=0),
+    "another format": b'{"id":"export","messages":[{"role":"user","content":"Hi"}]}',
+    "settings": b'{"theme":"dark"}',
+}
 
 
-def test_delete_removes_what_a_killed_writer_left_but_not_a_write_in_progress(store, folder, monkeypatch):
-    (unfinished := folder / ".aiconv-0123.tmp").write_bytes(b"A secret")
+@pytest.mark.parametrize("name", ["export.json", "all.json"])
+@pytest.mark.parametrize("content", FOREIGN.values(), ids=FOREIGN)
+def test_an_archive_or_another_programs_file_is_no_thread(store, folder, name, content):
+    (folder / name).write_bytes(content)
+    assert (store.load("export"), store.delete("export")) == (None, False)
+    store.save(chat("export", "First"), expected=None)
+    store.save(saved := chat("export", "Second"), expected=stores.ANY)
+    assert (ids(store), store.load("export")) == (["export"], saved)
+    assert [name in str(fault) for fault in store.faults()] == [True]
+    assert (store.delete("export"), store.load("export")) == (True, None)
+    assert (files(folder), (folder / name).read_bytes()) == ([name], content)
+
+
+@pytest.mark.parametrize("kind", sorted(FOREIGN.keys() - {"another format"}))
+def test_an_archive_that_was_put_in_a_threads_place_is_kept(store, folder, kind):
+    store.save(chat("export"))
+    (folder / "export.json").write_bytes(FOREIGN[kind])
+    with pytest.raises(stores.DamagedException):
+        store.load("export")
+    store.save(chat("export", "Again"), expected=stores.ANY)
+    assert store.load("export") == chat("export", "Again")
+    assert (store.delete("export"), store.load("export")) == (True, None)
+    assert (files(folder), (folder / "export.json").read_bytes()) == (["export.json"], FOREIGN[kind])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("copy.json", RECORD[:-9]),
+        ("export.json", b"// settings\n{theme: 1}"),
+        ("export.json", b'{"conversations":[' + RECORD[:-9]),
+        ("export.json", RECORD.decode().encode("utf-16")),
+        ("export.json", b"{}"),
+        ("export.json", b'{"schemaVersion":1,"id":"export","theme":"dark"}'),
+    ],
+)
+def test_a_file_that_only_may_be_the_thread_is_reported_and_kept(store, folder, name, content):
+    (folder / name).write_bytes(content)
+    for attempt in (lambda: store.load("export"), lambda: store.save(chat("export")), lambda: store.delete("export")):
+        with pytest.raises(stores.DamagedException, match=name):
+            attempt()
+    store.save(chat("export"), expected=stores.ANY)
+    assert (ids(store), store.load("export")) == (["export"], chat("export"))
+    with pytest.raises(stores.DamagedException, match="left for you to remove"):
+        store.delete("export")
+    assert (files(folder), (folder / name).read_bytes()) == ([name], content)
+
+
+def test_a_damaged_file_is_not_the_thread_that_its_name_suggests(store, folder):
+    (folder / "a.json").write_bytes(api.dumps(chat("b")))
+    store.save(chat("other"))
+    (folder / "a.json").write_bytes(b"garbage")
+    assert (store.load("a"), store.delete("a"), files(folder)) == (None, False, ["a.json", "other.json"])
+    assert (store.delete("b"), files(folder)) == (True, ["other.json"])
+
+
+SOUND = api.dumps(chat("chat", "Hello }{", extra={"first": {"id": "decoy"}}))
+SELF_EVIDENT = [b"", b"\0" * 99, SOUND[:-9], SOUND + b"\0\0", SOUND.replace(b"user", b"usr")]
+
+
+@pytest.mark.parametrize(
+    ("content", "was_saved"),
+    [(each, False) for each in SELF_EVIDENT]
+    + [(each, True) for each in (*SELF_EVIDENT, b"garbage", b"{}", SOUND[:9], b"\0" * 50 + SOUND[50:])],
+)
+def test_a_damaged_thread_can_be_replaced_on_purpose_or_deleted(store, folder, content, was_saved):
+    if was_saved:
+        store.save(chat())
+    (folder / "chat.json").write_bytes(content)
+    with pytest.raises(stores.DamagedException):
+        store.save(chat())
+    store.save(chat(), expected=stores.ANY)
+    assert (files(folder), store.load("chat")) == (["chat.json"], chat())
+    (folder / "chat.json").write_bytes(content)
+    assert (store.delete("chat"), files(folder)) == (True, [])
+
+
+@pytest.mark.parametrize("name", ["chat.json", "copy.json"])
+def test_a_newer_releases_file_is_neither_replaced_nor_hidden(store, folder, name):
+    (folder / name).write_bytes(newer := b'{"schemaVersion":2,"id":"chat","turns":[]}')
+    with pytest.raises(stores.LayoutException):
+        store.save(chat(), expected=stores.ANY)
+    assert (store.delete("copy"), files(folder), (folder / name).read_bytes()) == (False, [name], newer)
+
+
+@posix_only
+def test_a_link_is_saved_through_only_while_it_leads_to_the_thread(store, folder, tmp_path):
+    api.dump(chat(), outside := tmp_path / "outside.json")
+    (folder / "chat.json").symlink_to(outside)
+    store.save(saved := chat("chat", "Hello"))
+    assert api.load(outside) == saved
+    assert (store.delete("chat"), files(folder), api.load(outside)) == (True, [], saved)
+    (folder / "chat.json").symlink_to(outside)
+    outside.write_bytes(torn := api.dumps(saved)[:-9])
+    store.save(chat(), expected=stores.ANY)
+    assert (store.load("chat"), outside.read_bytes()) == (chat(), torn)
+
+
+def traces(folder, word):
+    return [path for path in folder.rglob("*") if word in path.name or (path.is_file() and word in path.read_text())]
+
+
+@forks
+@pytest.mark.parametrize("is_new", [True, False])
+def test_delete_leaves_no_trace_even_of_a_killed_writer(store, folder, is_new):
+    def save_and_die():
+        os.replace = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        store.save(chat("secret", "secret", "secret"))
+
+    store.save(chat("other" if is_new else "secret", "Hello" if is_new else "secret"))
+    assert exit_code(forked(save_and_die)) == -signal.SIGKILL
+    assert any(path.suffix == ".tmp" for path in traces(folder, "secret"))
+    assert store.delete("secret") is not is_new
+    assert traces(folder, "secret") == []
+
+
+def test_delete_removes_what_a_killed_dump_left_but_not_another_in_progress(store, folder, monkeypatch):
+    (folder / ".aiconv-01.tmp").write_bytes(api.dumps(chat("chat", "Hello"))[:-9])
+    (unfinished := folder / ".aiconv-02.tmp").write_bytes(api.dumps(chat("other", "Hello"))[:-9])
     store.delete("chat")
-    assert unfinished.exists()
+    assert list(folder.glob(".*.tmp")) == [unfinished]
     later = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: later)
     store.delete("chat")
     assert not unfinished.exists()
+
+
+@posix_only
+def test_a_duplicate_that_differs_and_a_broken_link_are_faults(store, folder):
+    store.save(saved := chat("chat", "Hello"))
+    api.dump(saved, folder / "same.json", indent=2)
+    assert store.faults() == ()
+    api.dump(chat("chat", "Other"), folder / "differs.json")
+    (folder / "gone.json").symlink_to("unmounted/gone.json")
+    assert sorted(Path(str(fault).split()[0]).name for fault in store.faults()) == ["differs.json", "gone.json"]
+
+
+def test_a_scope_with_only_a_damaged_thread_is_found(store, folder):
+    store.scoped("Acme").scoped("ann").save(chat())
+    store.scoped("emptied").save(chat())
+    store.scoped("emptied").delete("chat")
+    next(folder.rglob("chat.json")).write_bytes(b"")
+    assert (store.scopes(), store.scoped("Acme").scopes(), store.faults()) == (["Acme"], ["ann"], ())
+    assert len(store.scoped("Acme").scoped("ann").faults()) == 1
+
+
+def test_a_scope_whose_name_is_lost_is_a_fault_until_its_next_save(store, folder):
+    for name in ("Ann", "bob"):
+        store.scoped(name).save(chat())
+    for marker in folder.glob("scopes/*/.aiconv-store"):
+        marker.unlink()
+    assert store.scopes() == ["bob"]
+    assert ["name is lost" in str(fault) for fault in store.faults()] == [True]
+    store.scoped("Ann").save(chat("next"))
+    assert (store.scopes(), store.faults()) == (["Ann", "bob"], ())
 
 
 def test_reading_writes_nothing(store, folder):
@@ -151,7 +300,7 @@ def test_reading_writes_nothing(store, folder):
 
 @pytest.mark.parametrize(
     ("marker", "error"),
-    [('{"layout":2}', stores.LayoutException), ("", stores.DamagedException), ("[]", stores.DamagedException)],
+    [('{"layout":3}', stores.LayoutException), ("", stores.DamagedException), ("[]", stores.DamagedException)],
 )
 def test_another_layout_is_refused(folder, marker, error):
     (folder / ".aiconv-store").write_text(marker)

@@ -104,8 +104,8 @@ class Access(NamedTuple):
         """The rights of an entry, less those that the mask withholds."""
         return self.rights[who] & (7 if who in (OWNER, OTHERS) else self.rights.get(MASK, 7))
 
-    def give_to(self, file: str | int) -> None:
-        """Make this the access of a private file or folder of ours. What cannot be kept errs on the closed side."""
+    def give_to(self, file: int) -> None:
+        """Make this the access of a private, open file of ours. What cannot be kept errs on the closed side."""
         if sys.platform == "win32":
             return
         status = os.stat(file)
@@ -128,6 +128,14 @@ class Access(NamedTuple):
         else:
             _set_attribute(file, ACL, None)  # the one that it took from its folder's default
             shared = 0 if MASK in rights else rights[GROUP] << 3 | rights[OTHERS]
-        if (mode := self.flags | rights[OWNER] << 6 | shared) != stat.S_IMODE(status.st_mode):
+        if (mode := self.flags | rights[OWNER] << 6 | shared) != stat.S_IMODE(os.stat(file).st_mode):
             with where_supported(errno.EPERM, errno.EACCES):  # FAT and some shares have one mode for all files
                 os.chmod(file, mode)
+
+    def give_to_folder(self, path: AnyPath) -> None:
+        if sys.platform != "win32":
+            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                self.give_to(descriptor)
+            finally:
+                os.close(descriptor)

@@ -102,6 +102,6 @@ def make_subfolder(folder: AnyPath, *, is_durable: bool = True) -> None:
         make_subfolder(parent := os.path.dirname(folder), is_durable=is_durable)
         with suppress(FileExistsError):
             os.mkdir(folder, 0o700)
-            Access.within(parent, is_folder=True).give_to(os.fspath(folder))
+            Access.within(parent, is_folder=True).give_to_folder(folder)
         if is_durable:
             sync_folder(parent)

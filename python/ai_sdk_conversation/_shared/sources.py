@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from .. import _core
+from .._atomic import descriptor_named
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -111,12 +112,22 @@ def total_size(shards: Iterable[Shard]) -> int | None:
 def refuse_to_overwrite(shards: Iterable[Shard], *outputs: Path | None) -> None:
     """Raises ValueError if two outputs are one file, or one is an input under any name."""
     paths = [os.fspath(output) for output in outputs if output is not None]
-    if len({os.path.realpath(path) for path in paths}) < len(paths):
+    if len(set(map(_destination, paths))) < len(paths):
         raise ValueError("the target and the rejects must be different files")
     taken = {identity: path for path in paths if (identity := _identity(1 if path == "-" else path))}
     for shard in shards if taken else ():
         if path := taken.get(_identity(0 if shard.path is None else shard.path) or ()):
             raise ValueError(f"{path} is also an input ({shard.name}): write to another file")
+
+
+def _destination(output: str) -> object:
+    """What tells one output from another. Raises OSError for a descriptor that is closed."""
+    if output == "-":
+        return _identity(1) or 1
+    if descriptor := descriptor_named(output):
+        os.stat(output)  # the next file that we open would take its number
+        return _identity(output) or (descriptor.number if descriptor.is_own else output)
+    return _identity(output) or os.path.realpath(output)
 
 
 def _identity(file: str | int) -> tuple[int, ...] | None:

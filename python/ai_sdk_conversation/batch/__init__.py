@@ -15,6 +15,7 @@ The options that the functions share:
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .. import Conversation, _core
@@ -114,7 +115,7 @@ def write(
     output = _output.Target.of(target, container, indent, format)
     if output.container == "parquet":
         raise ValueError("Parquet is made from stored snapshots: write JSON Lines, and pass that to transform()")
-    with _output.open_file(output.path) as file:
+    with _output.open_file(output) as file:
         writer = _output.Writer(file.write, output, on_loss)
         for conversation in conversations:
             writer.add(conversation)
@@ -142,6 +143,7 @@ def transform(
     With None for the function the records are copied, and the target may be Parquet. A bad record raises its
     exception and nothing is written, unless `rejects` names a file that keeps such records verbatim.
     `to` is the format to write. On a cluster the target is a new folder, with a file for each shard.
+    No new file is open to anyone who could not read every source.
     """
     reading = Reading(expand(sources), Settings(format, workers, max_bytes), progress)
     if client is not None and container is None and not suffixes(target)[0]:
@@ -150,7 +152,10 @@ def transform(
     if function is not None and output.container == "parquet":
         raise ValueError("Parquet is made from stored snapshots: transform to JSON Lines, and then convert that")
     refuse_to_overwrite(reading.shards, target, rejects)
-    kept = None if rejects is None else os.fsdecode(rejects)
+    output = replace(output, limit=_output.limit_for(output.path, reading.shards))
+    kept = None
+    if rejects is not None:
+        kept = _output.Rejects(name := os.fsdecode(rejects), _output.limit_for(name, reading.shards))
     try:
         if client is None:
             tally = _engine.rewrite(reading, function, output, kept, on_error)

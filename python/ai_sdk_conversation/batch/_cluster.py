@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
-from .._atomic import sync_folder
+from .._atomic import Access, Limit, sync_folder
 from .._shared.sources import Shard, suffixes, total_size
 from . import _engine, _output
 from ._engine import Function, Reading, Rejected
@@ -59,7 +59,11 @@ def _count(reading: Reading, task: str) -> Tally:
 
 
 def _rewrite(
-    reading: Reading, function: Function | None, target: _output.Target, rejects: str | None, lines_before: int
+    reading: Reading,
+    function: Function | None,
+    target: _output.Target,
+    rejects: _output.Rejects | None,
+    lines_before: int,
 ) -> Tally:
     return _engine.rewrite(Reading(reading.shards, reading.settings), function, target, rejects, None, lines_before)
 
@@ -79,6 +83,12 @@ def _lines_before(client: Any, readings: list[Reading]) -> Iterator[int]:
         lines += breaks
 
 
+def _make_folder(path: str, limit: Limit) -> None:
+    os.mkdir(path, limit.folder_mode)
+    if not limit.allows(path):
+        os.chmod(path, 0o700)
+
+
 def count(client: Any, shard_bytes: int, whole: Reading, task: str, on_error: OnError | None) -> Tally:
     return _gather(client, whole, _count, [(reading, task) for reading in _readings(whole, shard_bytes)], on_error)
 
@@ -89,15 +99,16 @@ def rewrite(
     whole: Reading,
     function: Function | None,
     target: _output.Target,
-    rejects: str | None,
+    rejects: _output.Rejects | None,
     on_error: OnError | None,
 ) -> Tally:
     """Writes a folder of one file a shard. Workers write elsewhere, and it appears when all are done."""
     folder = os.path.realpath(target.path)
-    if target.path == "-" or (os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))):
+    is_taken = os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))
+    if is_taken or _output.is_stream(target.path):
         raise ValueError(f"{target.path}: on a cluster the target is a folder, which must be new or empty")
-    if rejects and os.path.dirname(os.path.realpath(rejects)) == folder:
-        raise ValueError(f"{rejects}: keep the rejects outside the target folder")
+    if rejects and os.path.dirname(os.path.realpath(rejects.path)) == folder:
+        raise ValueError(f"{rejects.path}: keep the rejects outside the target folder")
     readings = _readings(whole, shard_bytes)
     suffix = _SUFFIXES.get(target.container, ".json") + suffixes(target.path)[1]
     width = max(5, len(str(len(readings))))
@@ -106,11 +117,17 @@ def rewrite(
     paths = [os.path.join(staging, name) for name in names]
     before = _lines_before(client, readings) if target.container == "parquet" else [0] * len(readings)
     tasks = [
-        (reading, function, replace(target, path=path), rejects and f"{path}.rejects", lines)
+        (
+            reading,
+            function,
+            replace(target, path=path),
+            rejects and _output.Rejects(f"{path}.rejects", target.limit),
+            lines,
+        )
         for reading, path, lines in zip(readings, paths, before, strict=True)
     ]
     try:
-        os.mkdir(staging)
+        _make_folder(staging, target.limit)
     except OSError as error:
         raise OSError(error.errno, error.strerror, target.path) from None
     try:
@@ -122,12 +139,12 @@ def rewrite(
                         shutil.copyfileobj(piece, file)
         # A killed worker leaves its unfinished file behind, so only the parts move on.
         finished = os.path.join(staging, "finished")
-        os.mkdir(finished)
+        _make_folder(finished, target.limit)
         for name, path in zip(names, paths, strict=True):
             os.rename(path, os.path.join(finished, name))
         sync_folder(finished)
         if os.path.isdir(folder):
-            shutil.copymode(folder, finished)
+            Access.of(folder).give_to_folder(finished)
             os.rmdir(folder)
         os.rename(finished, folder)
         sync_folder(os.path.dirname(folder))

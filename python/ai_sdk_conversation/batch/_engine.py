@@ -126,7 +126,7 @@ def rewrite(
     reading: Reading,
     function: Function | None,
     target: _output.Target,
-    rejects: str | None,
+    rejects: _output.Rejects | None,
     on_error: OnError | None = None,
     lines_before: int = 0,
 ) -> Tally:
@@ -135,7 +135,7 @@ def rewrite(
     task = "rows" if target.container == "parquet" else "copy" if function is None and target.is_canonical else "load"
     with ExitStack() as stack:
         # The rejects are closed first, so that no target appears without them.
-        file = stack.enter_context(_output.open_file(target.path))
+        file = stack.enter_context(_output.open_file(target))
         keep = stack.enter_context(_output.open_file(rejects)).write if rejects else None
         steps = stack.enter_context(closing(checked_steps(reading, task, on_error if keep else reject, keep)))
         if task == "rows":

@@ -3,21 +3,38 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Self, TypeAlias, cast
 
 from .. import Conversation, _core, dumps
-from .._atomic import atomic_write
+from .._atomic import Limit, atomic_write, descriptor_named
 from .._shared.names import CONTAINERS, OWN
-from .._shared.sources import LINES, Path, suffixes
+from .._shared.sources import LINES, Path, Shard, suffixes
 from . import _foreign
 
 Write: TypeAlias = Callable[[bytes], object]
 
 _SLICE = 1 << 20
 _BY_SUFFIX = {".json": "json", ".parquet": "parquet"} | dict.fromkeys(LINES, "lines")
+
+
+def is_stream(path: str) -> bool:
+    return path == "-" or descriptor_named(path) is not None
+
+
+def limit_for(path: str, shards: Iterable[Shard]) -> Limit:
+    """How open a new file may be that is made from these."""
+    return Limit.of((shard.path for shard in shards), path)
+
+
+@dataclass(frozen=True)
+class Rejects:
+    """The file for the bad records."""
+
+    path: str
+    limit: Limit
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,7 @@ class Target:
     """One of CONTAINERS, or `json`: a snapshot if there is exactly one, and otherwise an array."""
     indent: int | None
     format: str
+    limit: Limit = field(default_factory=Limit)
 
     @classmethod
     def of(cls, path: Path, container: str | None, indent: int | None, format: str) -> Self:
@@ -35,7 +53,7 @@ class Target:
         content, compression = suffixes(name)
         if container not in (None, *CONTAINERS):
             raise ValueError(f"container must be one of {', '.join(CONTAINERS)}, not {container!r}")
-        container = container or ("lines" if name == "-" else _BY_SUFFIX.get(content))
+        container = container or _BY_SUFFIX.get(content) or ("lines" if is_stream(name) else None)
         if container is None:
             raise ValueError(f"{name}: end the name in .jsonl, .json or .parquet, or give a container")
         if indent is not None and container in ("lines", "parquet"):
@@ -64,9 +82,10 @@ class _Compressing(io.RawIOBase):
 
 
 @contextmanager
-def open_file(path: str) -> Iterator[BinaryIO]:
+def open_file(output: Target | Rejects) -> Iterator[BinaryIO]:
     """A file that compresses as its name says, and appears only if the block succeeds. `-` is standard output."""
-    with nullcontext(sys.stdout.buffer) if path == "-" else atomic_write(path) as file:
+    path = output.path
+    with nullcontext(sys.stdout.buffer) if path == "-" else atomic_write(path, mode=output.limit) as file:
         if compression := suffixes(path)[1]:
             compressing = _Compressing(file, compression)
             yield cast(BinaryIO, compressing)

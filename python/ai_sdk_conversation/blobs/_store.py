@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from .. import ConversationException
-from .._atomic import atomic_write, make_folder
+from .._atomic import Access, atomic_write, make_folder, make_subfolder
 
 DIGEST = "[0-9a-f]{64}"
 
@@ -31,7 +31,10 @@ def digest_of(data: bytes) -> str:
 
 
 class FolderBlobStore:
-    """Blobs as files in a folder, which is made when the first is stored. Processes may share it."""
+    """Blobs as files in a folder, which is made when the first is stored. Processes may share it.
+
+    Blobs are private to their owner, unless the folder has been opened to a group or has an ACL.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._root = Path(path).absolute()
@@ -44,10 +47,11 @@ class FolderBlobStore:
         digest = digest_of(data)
         path = self._path(digest)
         if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
-            make_folder(path.parent)
+            make_folder(self._root)
+            make_subfolder(path.parent)
             if path.is_symlink():
                 path.unlink(missing_ok=True)
-            with atomic_write(path) as file:
+            with atomic_write(path, mode=Access.within(path.parent)) as file:
                 file.write(data)
         return digest
 

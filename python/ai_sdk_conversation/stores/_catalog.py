@@ -1,38 +1,33 @@
-"""Which file of a folder holds which conversation. A user may copy one in under any name, so the content decides."""
+"""Which file of a folder holds which conversation. A user may copy one in under any name, so the content decides.
 
-import hashlib
-import json
+To find `trip`, the catalog reads `trip.json`. Failing that, it asks its last search for the strays: the files that
+hold an id under another name, or do not load. It searches again only when the seal says that there may be more.
+"""
+
 import logging
 import os
-import re
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
+from typing import NamedTuple
 
 from .. import Conversation, ConversationException, loads
-from .._shared.text import encoded
+from .._shared.native import digest
 from .._shared.times import from_micros
 from ._errors import DamagedException, StoreException, unreadable
+from ._folder_damage import claim_of
+from ._folder_names import safe_name
+from ._folder_seal import Seal
+from ._folder_times import Dates, Times
 from ._summary import ConversationSummary, summarise
 
-_PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,99}", re.ASCII)
-_FIRST_ID = re.compile(rb'"id"\s*:\s*("(?:[^"\\]|\\.)*+")')
 log = logging.getLogger("ai_sdk_conversation.stores")
 
-
-def safe_name(name: str) -> str:
-    """A file name that is this name's alone on any file system, also one that ignores case."""
-    if _PLAIN.fullmatch(name):
-        return name
-    slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40]
-    return f"{slug}~{hashlib.sha256(encoded(name)).hexdigest()[:32]}"
-
-
-def file_name(id: str) -> str:
-    return f"{safe_name(id)}.json"
+_FEW_FILES = 32
+"""A folder of no more than these is searched every time."""
 
 
 def is_snapshot_name(path: str | os.PathLike[str]) -> bool:
@@ -40,99 +35,194 @@ def is_snapshot_name(path: str | os.PathLike[str]) -> bool:
     return name.lower().endswith(".json") and not name.startswith(".")
 
 
-def is_snapshot(path: str | os.PathLike[str]) -> bool:
-    return is_snapshot_name(path) and os.path.isfile(path)
-
-
 @dataclass(frozen=True, slots=True)
 class Entry:
     """What was last seen in a file."""
 
-    path: Path
+    name: str
     version: tuple[int, ...]
-    id: str | None
-    """For a file that does not load, a guess."""
+    key: str | None
+    """The safe name of the id that it holds, or may hold."""
     summary: ConversationSummary | StoreException
-
-    def holds(self, id: str) -> bool:
-        is_named = self.path.stem in (safe_name(id), id)
-        return self.id == id or (is_named and isinstance(self.summary, StoreException))
+    is_certain: bool = True
+    """Whether the key is more than a guess. Only then may the file be replaced or removed."""
+    is_dated: bool = False
 
     @property
-    def precedence(self) -> tuple[bool, str]:
+    def is_stray(self) -> bool:
+        return self.name != f"{self.key}.json"
+
+    @property
+    def precedence(self) -> tuple[bool, bool, str]:
         """Of several files with one id, the one that we would have named counts, and then the first."""
-        return self.id is None or self.path.name != file_name(self.id), self.path.name
+        return not self.is_certain, self.is_stray, self.name
+
+
+class Found(NamedTuple):
+    entry: Entry
+    conversation: Conversation | None
+
+
+@dataclass(slots=True)
+class _Search:
+    """What one look at every file found."""
+
+    epoch: str | None = None
+    expires: float = 0
+    entries: dict[str, Entry] = field(default_factory=dict)
+    strays: dict[str | None, list[str]] = field(default_factory=dict)
+    faulty: list[str] = field(default_factory=list)
+    """These are looked at each time, since one may be a copy that has been finished meanwhile."""
+    leftovers: list[str] = field(default_factory=list)
 
 
 def _version(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def read(path: Path) -> tuple[Entry, Conversation | None]:
-    """Raises FileNotFoundError."""
-    with path.open("rb") as file:
-        status, text = os.fstat(file.fileno()), file.read()
-    try:
-        conversation = loads(text, max_bytes=len(text))
-    except ConversationException as error:
-        id = None
-        if found := _FIRST_ID.search(text, 0, 1 << 16):
-            with suppress(ValueError):
-                id = json.loads(found[1])
-        return Entry(path, _version(status), id, unreadable(text, error, str(path))), None
-    summary = summarise(conversation, from_micros(status.st_mtime_ns // 1000))
-    return Entry(path, _version(status), conversation.id, summary), conversation
-
-
 class Catalog:
     """Remembers each file until it changes, so a list reads only what is new."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.entries: dict[str, Entry] = {}
-        self.misnamed: set[str | None] = set()
-        """The ids that were last seen in a file that we would have named otherwise."""
+        self.times = Times(folder)
+        self.seal = Seal(folder)
+        self._search = _Search()
+        self._undated: set[str] = set()
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    @property
+    def leftovers(self) -> list[str]:
+        """The temporary files that the last search came across."""
+        return self._search.leftovers
 
     def refresh(self) -> list[Entry]:
-        entries = {}
-        with suppress(FileNotFoundError), os.scandir(self.folder) as files:
-            for file in filter(is_snapshot, files):
-                with suppress(FileNotFoundError):
-                    entries[file.name] = self._entry(file)
-        self.entries = entries
-        self.misnamed = {entry.id for entry in entries.values() if entry.precedence[0]}
-        return sorted(entries.values(), key=lambda entry: entry.precedence)
+        """Look at every file, and return them in order of precedence."""
+        search = _Search(self.seal.epoch() or self._search.epoch)
+        with suppress(FileNotFoundError):
+            for name in os.listdir(self.folder):
+                if name.startswith(".aiconv-") and name.endswith(".tmp"):
+                    search.leftovers.append(name)
+                elif is_snapshot_name(name) and (entry := self._entry(name)):
+                    search.entries[name] = entry
+                    if isinstance(entry.summary, StoreException):
+                        search.faulty.append(name)
+                    elif entry.is_stray:
+                        search.strays.setdefault(entry.key, []).append(name)
+        # No seal shows a file that is rewritten in place with another id. This finds it, for under 1% of the time.
+        search.expires = time.monotonic() + 2 + len(search.entries) / 500
+        self._search = search
+        return sorted(search.entries.values(), key=lambda entry: entry.precedence)
 
-    def _entry(self, file: os.DirEntry[str]) -> Entry:
-        version = _version(os.stat(file))
-        if (known := self.entries.get(file.name)) and known.version == version:
-            return known
-        try:
-            entry, _ = read(Path(file))
-        except PermissionError as error:
-            entry = Entry(Path(file), version, None, DamagedException(f"{file.path} cannot be read: {error.strerror}"))
-        if isinstance(entry.summary, StoreException):
+    def find(self, id: str, *, is_locked: bool = False) -> Found | None:
+        """The file that counts for a conversation, read afresh."""
+        key = safe_name(id)
+        if (usual := self.read(f"{key}.json")) and usual.entry.key == key and usual.entry.is_certain:
+            return usual
+        return next(iter(self.find_all(id, is_locked=is_locked)), None)
+
+    def find_all(self, id: str, *, is_locked: bool) -> list[Found]:
+        """Every file that holds a conversation or may do, read afresh and in order of precedence."""
+        if is_locked:
+            self.seal.renew()
+        key, search = safe_name(id), self._search
+        is_current = search.epoch and time.monotonic() < search.expires and search.epoch == self.seal.epoch()
+        if len(search.entries) <= _FEW_FILES or not is_current:
+            self.refresh()
+            search = self._search
+        names = {f"{key}.json", *search.strays.get(key, ())} - set(search.faulty)
+        for name in search.faulty:
+            if entry := self._entry(name):
+                search.entries[name] = entry
+                names |= {name} if entry.key == key else set()
+        found = (each for each in map(self.read, names) if each and each.entry.key == key)
+        return sorted(found, key=lambda each: each.entry.precedence)
+
+    def free_name(self, id: str) -> str:
+        """A file that was copied in may have taken the usual name."""
+        names = (f"{safe_name(id)}{f'~{number}' if number else ''}.json" for number in count())
+        return next(name for name in names if not os.path.lexists(self.path(name)))
+
+    def date_the_undated(self) -> None:
+        """Record the times of the files that have been seen to have none. The caller holds the folder's lock."""
+        with suppress(OSError):
+            while self._undated:
+                entry, conversation = self.read(name := self._undated.pop()) or (None, None)
+                if entry and conversation and isinstance(entry.summary, ConversationSummary) and not entry.is_dated:
+                    dates = Dates(safe_name(conversation.id), {digest(conversation): entry.summary.updated_at})
+                    self.times.write(name, dates)
+                self._undated.discard(name)
+
+    def faults(self) -> Iterator[StoreException]:
+        """What is wrong with each file that a list leaves out, unless it only repeats a listed one."""
+        counted: dict[str | None, str] = {}
+        for entry in self.refresh():
+            first = counted.setdefault(entry.key, entry.name)
+            if isinstance(entry.summary, StoreException):
+                yield entry.summary
+            elif first != entry.name and self._differ([first, entry.name]):
+                yield StoreException(f"{self.path(entry.name)} is left out: {first} has its id, and another content")
+
+    def _differ(self, names: Iterable[str]) -> bool:
+        return len({found.conversation and digest(found.conversation) for found in map(self.read, names) if found}) > 1
+
+    def _entry(self, name: str) -> Entry | None:
+        known = self._search.entries.get(name)
+        with suppress(OSError):
+            # A folder that is being copied may get a file's time after the file.
+            if known and known.version == _version(os.stat(self.path(name))) and not self._has_new_date(known):
+                return known
+        entry = found.entry if (found := self.read(name)) else None
+        if entry and isinstance(entry.summary, StoreException) and str(entry.summary) != str(known and known.summary):
             log.warning("%s", entry.summary)
         return entry
 
-    def find(self, id: str, *, may_search: bool = True) -> tuple[Entry, Conversation | None] | None:
-        """The file of a conversation, read afresh."""
+    def _has_new_date(self, known: Entry) -> bool:
+        is_undated = isinstance(known.summary, ConversationSummary) and not known.is_dated
+        return is_undated and self.times.read(known.name) is not None
 
-        def candidates() -> Iterator[Path]:
-            # Not `is_snapshot`, to which a folder that may not be read looks empty.
-            with suppress(FileNotFoundError):
-                if stat.S_ISREG((usual := self.folder / file_name(id)).stat().st_mode):
-                    yield usual
-            if may_search:
-                yield from (entry.path for entry in self.refresh() if entry.holds(id))
+    def read(self, name: str) -> Found | None:
+        """None if there is no such file."""
+        path = self.path(name)
+        try:
+            if not stat.S_ISREG(os.stat(path).st_mode):
+                return None
+            with open(path, "rb", buffering=0) as file:
+                status, text = os.fstat(file.fileno()), file.read()
+        except OSError as error:
+            return self._unopened(name, error)
+        dates = self.times.read(name)
+        try:
+            conversation = loads(text, max_bytes=len(text))
+        except ConversationException as error:
+            key, is_certain = claim_of(name, text, dates.key if dates else None)
+            fault = unreadable(text, error, path)
+            return Found(Entry(name, _version(status), key, fault, is_certain and not os.path.islink(path)), None)
+        modified = from_micros(status.st_mtime_ns // 1000)
+        # Until the folder is copied the two times agree, which spares the digest.
+        dated = dates and (
+            modified if modified in dates.by_digest.values() else dates.by_digest.get(digest(conversation))
+        )
+        if not dated:
+            self._undated.add(name)
+        summary = summarise(conversation, dated or modified)
+        return Found(
+            Entry(name, _version(status), safe_name(conversation.id), summary, True, bool(dated)), conversation
+        )
 
-        for path in candidates():
-            with suppress(FileNotFoundError):
-                if (found := read(path))[0].holds(id):
-                    return found
-        return None
-
-    def free_path(self, id: str) -> Path:
-        """A file that was copied in may have taken the name."""
-        paths = (self.folder / f"{safe_name(id)}{f'~{number}' if number else ''}.json" for number in count())
-        return next(path for path in paths if not os.path.lexists(path))
+    def _unopened(self, name: str, error: OSError) -> Found | None:
+        try:
+            status = os.lstat(path := self.path(name))
+        except FileNotFoundError:
+            return None
+        dates, reason = self.times.read(name), f"{path} cannot be read: {error.strerror}"
+        key = dates.key if dates else None
+        if isinstance(error, PermissionError):
+            return Found(Entry(name, (), key or name.removesuffix(".json"), StoreException(reason), False), None)
+        if stat.S_ISLNK(status.st_mode) and not os.path.exists(path):
+            return Found(Entry(name, (), key, DamagedException(reason), False), None)
+        if isinstance(error, FileNotFoundError):  # it has been made since
+            return None
+        raise error

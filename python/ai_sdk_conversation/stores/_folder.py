@@ -1,4 +1,6 @@
-import json
+"""The folder store. Readers take no lock, and the writers of a scope take turns."""
+
+import errno
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -8,73 +10,62 @@ from functools import lru_cache
 from pathlib import Path
 
 from .. import Conversation, dumps
-from .._atomic import atomic_write, make_folder, sync_folder
-from .._shared.native import digest, json_of
+from .._atomic import (
+    PRIVATE,
+    Access,
+    atomic_write,
+    create,
+    make_folder,
+    make_subfolder,
+    remove,
+    replace,
+    sync_folder,
+    where_supported,
+)
+from .._shared.native import digest
+from .._shared.text import quoted
 from .._shared.times import to_micros
-from ._catalog import Catalog, file_name, is_snapshot, safe_name
+from ._catalog import Catalog
 from ._contract import ANY, Expected, Rank, Scope, Store, page, require_expected
-from ._errors import DamagedException, StoreException, os_errors_translated, require_layout
+from ._errors import DamagedException, StoreException, os_errors_translated
+from ._folder_damage import claim_of
+from ._folder_names import HIDDEN, LOCK, MARKER, SCOPES, safe_name
+from ._folder_scopes import LAYOUT, read_marker, scopes_below, walk, write_marker
+from ._folder_times import Dates
 from ._locking import locked
 from ._summary import ConversationSummary
 
-LAYOUT = 1
-MARKER = ".aiconv-store"
-_LOCK = ".aiconv-lock"
-_SCOPES = "scopes"
-_MANY_FILES = 500
-
-
-class _Folder(Catalog):
-    """The folder of one scope, which also remembers whether anyone else has touched it since our last write."""
-
-    left_at: int | None = None
-
-    def is_as_left(self, id: str) -> bool:
-        """Whether a search for a new id can be spared, which keeps a large import linear.
-
-        A file copied in within one tick of the clock would be missed, so a small folder is always searched.
-        """
-        if len(self.entries) < _MANY_FILES or self.left_at != self.folder.stat().st_mtime_ns:
-            return False
-        return id not in self.misnamed
+__all__ = ["MARKER", "FolderStore"]
 
 
 class FolderStore(Store):
     """Conversations as ordinary snapshot files in a folder. Threads and processes may share it.
 
-    A file's modification time is its `updated_at`. Snapshots that are copied in show up, whatever their names.
+    Snapshots that are copied in show up, whatever their names. Other files are never replaced or removed.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__()
         self._path = Path(path).absolute()
-        self._catalog_of = lru_cache(maxsize=256)(_Folder)
+        self._catalog_of = lru_cache(maxsize=256)(Catalog)
+        self._tried_upgrades: set[int] = set()  # shared with the scoped views
         with os_errors_translated():
             make_folder(self._path)
-            _read_marker(self._path)
+            read_marker(self._path)
 
     def __repr__(self) -> str:
         return f"FolderStore({str(self._path)!r})"
 
-    @property
-    def _catalog(self) -> _Folder:
-        return self._catalog_of(self._path.joinpath(*(f"{_SCOPES}/{safe_name(name)}" for name in self._scope)))
+    def _folder_of(self, scope: Scope) -> str:
+        return os.path.join(self._path, *(os.path.join(SCOPES, safe_name(name)) for name in scope))
 
-    @contextmanager
-    def _writing(self) -> Iterator[_Folder]:
-        catalog = self._catalog
-        with os_errors_translated():
-            for folder, scope in ((self._path, ()), (catalog.folder, self._scope)):
-                if not (folder / MARKER).exists():
-                    make_folder(folder)
-                    with atomic_write(folder / MARKER) as file:
-                        file.write(json_of({"layout": LAYOUT, "scope": scope}))
-            with locked(catalog.folder / _LOCK):
-                yield catalog
+    @property
+    def _catalog(self) -> Catalog:
+        return self._catalog_of(self._folder_of(self._scope))
 
     def _list(self, limit: int | None, after: Rank | None) -> Sequence[ConversationSummary]:
         with os_errors_translated():
-            entries = {entry.id: entry.summary for entry in reversed(self._catalog.refresh())}
+            entries = {entry.key: entry.summary for entry in reversed(self._catalog.refresh())}
         return page((each for each in entries.values() if isinstance(each, ConversationSummary)), limit, after)
 
     def _load(self, id: str) -> Conversation | None:
@@ -87,65 +78,117 @@ class FolderStore(Store):
     def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None:
         id = conversation.id
         with self._writing() as catalog:
-            is_as_left = catalog.is_as_left(id)
-            entry, old = catalog.find(id, may_search=not is_as_left) or (None, None)
-            fault = entry and entry.summary
+            entry, old = catalog.find(id, is_locked=True) or (None, None)
+            summary = entry and entry.summary
             # Damage may be overwritten on purpose, and a later release's work may not.
-            if isinstance(fault, StoreException) and not (expected is ANY and isinstance(fault, DamagedException)):
-                raise fault
-            stored = old and digest(old)
+            if isinstance(summary, StoreException) and not (expected is ANY and isinstance(summary, DamagedException)):
+                raise summary
+            stored, new = old and digest(old), digest(conversation)
             require_expected(conversation, expected, stored, lambda: old)
-            if stored == digest(conversation) and not updated_at:
+            if stored == new and not updated_at:
                 return
-            path = entry.path if entry else catalog.free_path(id)
-            with atomic_write(path) as file:
+            updated_at = updated_at or datetime.now(UTC)
+            before = {stored: summary.updated_at} if stored and isinstance(summary, ConversationSummary) else {}
+            dates = Dates(safe_name(id), before | {new: updated_at})
+            replaced = entry.name if entry and entry.is_certain else None
+            name = replaced or catalog.free_name(id)
+
+            def rename(temporary: str, target: str) -> None:
+                catalog.times.write(name, dates)
+                with catalog.seal.changing(ends_epoch=name not in (replaced, f"{dates.key}.json")):
+                    replace(temporary, target)
+
+            make_subfolder(staging := catalog.path(HIDDEN), is_durable=False)
+            access = PRIVATE if replaced else Access.within(catalog.folder)
+            with atomic_write(catalog.path(name), mode=access, staging=staging, rename=rename) as file:
                 file.write(dumps(conversation))
                 file.flush()
-                os.utime(file.name, ns=(1000 * to_micros(updated_at or datetime.now(UTC)),) * 2)
-            # The catalog is whole only if it was just searched, or nobody has been here since it was.
-            is_whole = (is_as_left or not entry) and path.name == file_name(id)
-            catalog.left_at = catalog.folder.stat().st_mtime_ns if is_whole else None
+                with where_supported(errno.EPERM):
+                    os.utime(file.name, ns=(1000 * to_micros(updated_at),) * 2)
 
     def _delete(self, id: str) -> bool:
-        if not self._catalog.folder.exists():
-            return False
+        with os_errors_translated():
+            try:
+                os.stat(self._catalog.folder)
+            except FileNotFoundError:
+                return False
         with self._writing() as catalog:
-            paths = [entry.path for entry in catalog.refresh() if entry.holds(id)]
-            # The file that counts goes last, so that a crash does not bring an older copy to light.
-            for path in reversed(paths):
-                path.unlink(missing_ok=True)
-            _remove_leftovers(catalog.folder)
+            entries = [found.entry for found in catalog.find_all(id, is_locked=True)]
+            with catalog.seal.changing():
+                # The file that counts goes last, so that a crash does not bring an older copy to light.
+                for entry in reversed(entries):
+                    if entry.is_certain:
+                        remove(catalog.path(entry.name))
+            # A save that failed, or a file that was removed by hand, has left a time under the name that is free.
+            for name in {catalog.free_name(id), *(entry.name for entry in entries)}:
+                catalog.times.forget(name)
+            _remove_leftovers(catalog, id)
             sync_folder(catalog.folder)
-        return bool(paths)
+            if not all(entry.is_certain for entry in entries) and (left := catalog.find(id)):
+                raise DamagedException(
+                    f"{catalog.path(left.entry.name)} may hold conversation {quoted(id)}, but does not load and may "
+                    "be another program's: it was left for you to remove"
+                )
+        return bool(entries)
 
-    def _scopes(self) -> Iterator[Scope]:
-        folders = [self._path]
+    def _scopes(self) -> Sequence[Scope]:
+        """Those just below this one, which is all that `scopes` asks for."""
         with os_errors_translated():
-            for folder in folders:
-                folders += sorted(path for path in folder.glob(f"{_SCOPES}/*") if path.is_dir())
-                if any(map(is_snapshot, folder.iterdir())):
-                    yield _read_marker(folder) or folder.relative_to(self._path).parts[1::2]
+            return [(*self._scope, each) for each in scopes_below(Path(self._catalog.folder)) if isinstance(each, str)]
 
-    def _unlisted(self) -> Iterator[StoreException]:
+    def _unlisted(self) -> Sequence[StoreException]:
         with os_errors_translated():
-            return (entry.summary for entry in self._catalog.refresh() if isinstance(entry.summary, StoreException))
+            below = scopes_below(Path(self._catalog.folder))
+            return [*self._catalog.faults(), *(each for each in below if isinstance(each, StoreException))]
+
+    @contextmanager
+    def _writing(self) -> Iterator[Catalog]:
+        with os_errors_translated():
+            marker = read_marker(self._path)
+            if not marker:
+                self._upgrade(())
+            elif marker.layout < LAYOUT and marker.layout not in self._tried_upgrades:
+                # The older layout still works, so a full disk or a read-only root need not stop a write in a scope.
+                with suppress(OSError):
+                    self._upgrade(marker.scope)
+                self._tried_upgrades.add(marker.layout)
+            for depth in range(1, len(self._scope) + 1):
+                if not os.path.exists(os.path.join(folder := self._folder_of(self._scope[:depth]), MARKER)):
+                    make_subfolder(folder)
+                    write_marker(Path(folder), self._scope[:depth])
+            with _turn(catalog := self._catalog):
+                yield catalog
+
+    def _upgrade(self, scope: Scope) -> None:
+        """Date the snapshots of every scope, which until now have had only their files' times."""
+        make_folder(self._path)
+        for folder in walk(self._path):
+            # A scope that is closed to us is dated by its own next write.
+            with suppress(PermissionError), _turn(catalog := self._catalog_of(str(folder))):
+                catalog.refresh()
+        write_marker(self._path, scope)
 
 
-def _read_marker(folder: Path) -> Scope:
-    """Checks the layout, and returns the scope that the folder is for. A folder without a marker is just files."""
-    try:
-        marker = json.loads((folder / MARKER).read_bytes())
-        require_layout(marker["layout"], LAYOUT, str(folder))
-        return tuple(marker["scope"])
-    except FileNotFoundError:
-        return ()
-    except (ValueError, LookupError, TypeError) as error:
-        raise DamagedException(f"{folder / MARKER} is damaged; remove it, and it is written anew") from error
+@contextmanager
+def _turn(catalog: Catalog) -> Iterator[None]:
+    """Hold a folder's lock, with its hidden files in place."""
+    with locked(catalog.path(LOCK)):
+        if not os.path.isdir(hidden := catalog.path(HIDDEN)):
+            with suppress(OSError):  # a delete must work on a full disk
+                make_subfolder(hidden, is_durable=False)
+                create(os.path.join(hidden, ".gitignore"), b"/seal\n/*.tmp\n")
+        yield
+        catalog.date_the_undated()
 
 
-def _remove_leftovers(folder: Path) -> None:
+def _remove_leftovers(catalog: Catalog, id: str) -> None:
     """A writer that was killed leaves its unfinished file, which may hold the text that is being deleted."""
-    for path in folder.glob(".aiconv-*.tmp"):
-        with suppress(OSError):
-            if path.stat().st_ctime < time.time() - 60:
-                path.unlink()
+    for path in Path(catalog.path(HIDDEN)).glob(".aiconv-*.tmp"):
+        remove(path)
+    # Those beside the snapshots come from `dump` or an older release. One may still be in use, as `dump` takes no lock.
+    for path in map(Path, map(catalog.path, catalog.leftovers)):
+        with suppress(OSError), path.open("rb") as file:
+            is_abandoned = path.stat().st_ctime < time.time() - 60
+            if is_abandoned or claim_of(path.name, file.read(1 << 16), None).key == safe_name(id):
+                file.close()
+                remove(path)

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .._atomic import create
+
 if sys.platform == "win32":
     import msvcrt
 
@@ -32,7 +34,9 @@ else:
 
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
-    with open(path, "ab") as file:
+    if not os.path.exists(path):
+        create(path)
+    with open(path, "ab", buffering=0) as file:
         _lock(file.fileno())
         try:
             yield
