@@ -171,7 +171,7 @@ def started(*command, **options):
 
 
 def unfinished():
-    return list(Path().glob(".aiconv-*"))
+    return list(Path().glob(".aiconv-*.tmp"))
 
 
 @posix_only

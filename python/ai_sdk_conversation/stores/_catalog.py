@@ -15,6 +15,7 @@ from itertools import count
 from typing import NamedTuple
 
 from .. import Conversation, ConversationException, loads
+from .._shared.addresses import is_snapshot_name
 from .._shared.native import digest
 from .._shared.times import from_micros
 from ._errors import DamagedException, StoreException, unreadable
@@ -28,11 +29,6 @@ log = logging.getLogger("ai_sdk_conversation.stores")
 
 _FEW_FILES = 32
 """A folder of no more than these is searched every time."""
-
-
-def is_snapshot_name(path: str | os.PathLike[str]) -> bool:
-    name = os.path.basename(path)
-    return name.lower().endswith(".json") and not name.startswith(".")
 
 
 @dataclass(frozen=True, slots=True)

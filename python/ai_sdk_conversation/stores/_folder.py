@@ -22,6 +22,7 @@ from .._atomic import (
     sync_folder,
     where_supported,
 )
+from .._shared.addresses import MARKER
 from .._shared.native import digest
 from .._shared.text import quoted
 from .._shared.times import to_micros
@@ -29,13 +30,11 @@ from ._catalog import Catalog
 from ._contract import ANY, Expected, Rank, Scope, Store, page, require_expected
 from ._errors import DamagedException, StoreException, os_errors_translated
 from ._folder_damage import claim_of
-from ._folder_names import HIDDEN, LOCK, MARKER, SCOPES, safe_name
+from ._folder_names import HIDDEN, LOCK, SCOPES, safe_name
 from ._folder_scopes import LAYOUT, read_marker, scopes_below, walk, write_marker
 from ._folder_times import Dates
 from ._locking import locked
 from ._summary import ConversationSummary
-
-__all__ = ["MARKER", "FolderStore"]
 
 
 class FolderStore(Store):

@@ -5,7 +5,6 @@ import re
 
 from .._shared.text import encoded
 
-MARKER = ".aiconv-store"
 LOCK = ".aiconv-lock"
 HIDDEN = ".aiconv"
 """The folder of a scope's times, its seal and its unfinished writes."""

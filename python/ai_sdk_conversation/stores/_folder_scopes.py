@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._atomic import Access, atomic_write
+from .._shared.addresses import MARKER, is_snapshot_name
 from .._shared.native import json_of
-from ._catalog import is_snapshot_name
 from ._contract import Scope
 from ._errors import DamagedException, StoreException, require_layout
-from ._folder_names import MARKER, SCOPES, safe_name
+from ._folder_names import SCOPES, safe_name
 
 LAYOUT = 2
 
