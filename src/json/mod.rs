@@ -8,6 +8,7 @@ pub mod compare;
 pub mod dedupe;
 pub mod describe;
 pub mod indent;
+pub mod literals;
 pub mod number;
 pub mod respell;
 pub mod scan;

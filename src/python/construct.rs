@@ -7,7 +7,7 @@ use super::sequence::{RecordSequence, Records};
 use super::writer::{Failure, Writer, Written, wrong_type};
 use super::{codec, objects};
 use crate::error::{Code, Error};
-use crate::json::{describe, unicode, walk};
+use crate::json::{describe, literals, unicode, walk};
 use crate::model::{self, Conversation, Head, Message, Messages, RecordRef};
 use crate::schema::table::MAX_FIELDS;
 use crate::schema::{Field, Kind, Repeats, Rule, Shape, base64, expectation};
@@ -136,7 +136,12 @@ impl<'py> Arguments<'py> {
                 let old = old.and_then(|old| Some(old.data(old.find(field)?)));
                 write_data(writer, data, old)?
             }
-            (Rule::Any | Rule::Map | Rule::OptionalMap, Some(tree), _) => writer.field(tree)?,
+            (Rule::Any | Rule::Map | Rule::OptionalMap, Some(tree), _) => {
+                writer.field(tree)?;
+                if let Some(old) = old.and_then(|old| old.get(field)) {
+                    literals::restore(&mut writer.out, value_start, old);
+                }
+            }
             (Rule::Version, Some(version), _) => write_version(writer, version)?,
             (rule, Some(value), _) => {
                 writer
@@ -203,7 +208,12 @@ impl<'py> Arguments<'py> {
     /// `raw` is the part. Without it, a new `id` or `type` is written into the old one.
     fn unknown_part(&self, old: Option<RecordRef<'_>>) -> Written<Vec<u8>> {
         let mut json = match (&self.raw, old) {
-            (Some(raw), _) => Writer::json(raw)?,
+            (Some(raw), None) => Writer::json(raw)?,
+            (Some(raw), Some(old)) => {
+                let mut json = Writer::json(raw)?;
+                literals::restore(&mut json, 0, old.json);
+                json
+            }
             (None, Some(old)) => old.json.to_vec(),
             (None, None) => return Err(self.missing("raw")),
         };
@@ -240,7 +250,7 @@ fn write_extensions(
     given: Option<&Bound<'_, PyAny>>,
     old: Option<RecordRef<'_>>,
 ) -> Written {
-    let object;
+    let mut object;
     let members = match (given, old) {
         (Some(given), _) if !given.is_none() => {
             object = Writer::json(given)?;
@@ -256,6 +266,9 @@ fn write_extensions(
                 let reason = "an extension field may not have the name of one of the record's own";
                 let error = Error::new(Code::ReservedName, reason);
                 return Err(error.within(&describe::key_step(member.key)).into());
+            }
+            if let Some(old) = old.map(RecordRef::extensions).filter(|old| !old.is_empty()) {
+                literals::restore(&mut object, 0, &[b"{", old, b"}"].concat());
             }
             unicode::body(&object)
         }

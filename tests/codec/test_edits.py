@@ -7,9 +7,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from ai_sdk_conversation import ConversationCodec, ConversationValidationException, dumps, loads
+from ai_sdk_conversation import ConversationCodec, ConversationValidationException, dumps, loads, thaw
 from tests import reference
-from tests.support import call, compact, conversation, message, refused, result, said
+from tests.support import call, compact, conversation, document, message, refused, result, said
 
 
 def test_append_returns_a_new_conversation_with_the_same_fields():
@@ -188,3 +188,24 @@ class Edits(RuleBasedStateMachine):
 
 TestEdits = Edits.TestCase
 TestEdits.settings = settings(stateful_step_count=30)
+
+
+EXACT = b'{"total":12345678901234567.89,"rates":[1E2,{"n":-0.00}],"n":0.50,"one":1.00}'
+EDITED = b'{"total":12345678901234567.89,"rates":[1E2,{"n":-0.00}],"n":0.25,"one":1,"new":0.5}'
+
+
+@pytest.mark.parametrize(
+    ("part", "field"),
+    [
+        (b'"type":"text","text":"","metadata":{"v":%s}', "metadata"),
+        (b'"type":"text","text":"","v":%s', "extra"),
+        (b'"type":"tool_call","callId":"k","name":"f","arguments":{"v":%s}', "arguments"),
+        (b'"type":"x-own","v":%s', "raw"),
+    ],
+)
+def test_a_number_that_an_edit_of_its_tree_leaves_alone_keeps_its_literal(part, field):
+    text = compact(document({"id": "p", "here": 0})).replace(b'"here":0', part % EXACT)
+    before = loads(text).messages[0].parts[0]
+    tree = thaw(getattr(before, field))
+    tree["v"] |= {"n": 0.25, "one": 1, "new": 0.5}
+    assert EDITED in dumps(conversation(message("m", before.replace(**{field: tree}))))
