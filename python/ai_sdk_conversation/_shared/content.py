@@ -46,23 +46,24 @@ _ITEM_NAMES = {"mimeType": "mediaType", "name": "filename"}
 
 
 def content_output(parts: list[Json]) -> Json:
-    items = []
-    for number, part in enumerate(parts):
-        item = {"id": f"tool-output-{number}"} | {_ITEM_NAMES.get(key, key): value for key, value in part.items()}
-        if "uri" in item:
-            item["data"] = {"kind": "url", "url": item.pop("uri")}
-        items.append(item)
-    return {"output": items, "outputKind": "content"}
+    return {"output": [content_item(part, number) for number, part in enumerate(parts)], "outputKind": "content"}
+
+
+def content_item(part: Json, number: int) -> Json:
+    item = {"id": f"tool-output-{number}"} | {_ITEM_NAMES.get(key, key): value for key, value in part.items()}
+    if "uri" in item and item.get("type") != "text":
+        item["data"] = {"kind": "url", "url": item.pop("uri")}
+    return item
 
 
 def content_parts(result: Json) -> list[Json] | None:
     """The items of a `content` output as parts. Nothing has checked them, so one that is malformed is opaque."""
     if result.get("outputKind") != "content" or not isinstance(result["output"], list):
         return None
-    return list(map(_item_as_part, result["output"]))
+    return list(map(item_as_part, result["output"]))
 
 
-def _item_as_part(item: Any) -> Json:
+def item_as_part(item: Any) -> Json:
     match item:
         case {"type": "text", "text": str()} | {"type": "opaque"}:
             return dict(item)
