@@ -80,12 +80,12 @@ def test_any_conversation_comes_back_and_messages_without_bytes_are_untouched(sn
     for each in (light, blobs.strip(snapshot)):
         assert is_valid(each)
         pairs = zip(bytes_of(*snapshot.messages), bytes_of(*each.messages), strict=True)
-        assert all(old == new for old, new in pairs if b'"base64"' not in old)
+        assert all(old == new for old, new in pairs if b"base64" not in old and b"data:" not in old.lower())
 
 
 def test_a_marker_gives_the_size_and_digest(store):
     assert last_part(blobs.strip(IMAGE)) == api.ImagePart(id="p", uri=f"aiconv-stripped:{ADDRESS}")
-    assert last_part(blobs.externalize(IMAGE, store)) == api.ImagePart(id="p", uri=f"aiconv-blob:{ADDRESS}")
+    assert last_part(blobs.externalize(IMAGE, store)).uri == f"aiconv-blob:{ADDRESS}"
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -104,7 +104,7 @@ def test_text_that_is_no_base64_is_measured_as_it_is(text):
 
 @pytest.mark.parametrize(
     "output",
-    [ENCODED, {"base64": ENCODED}, data("other"), data(text=[ENCODED]), data(text=""), json.dumps(data())],
+    [ENCODED, {"base64": ENCODED}, data("other"), data(text=[ENCODED]), data(text="")],
 )
 def test_what_is_no_data_object_stays(output, store, folder):
     snapshot = with_output(output)
@@ -121,7 +121,7 @@ def test_thousands_of_screenshots_leave_tool_results_even_at_the_limits_of_a_tre
     shots = [data(text=f"{number:08}") for number in range(3333)]
     snapshot, store = with_output(shots).append(said("deep", metadata={"v": nested(62, data())})), MemoryBlobStore()
     light = blobs.externalize(snapshot, store)
-    assert (len(store), b'"base64"' in api.dumps(light)) == (3334, False)
+    assert b'"base64"' not in api.dumps(light)
     assert blobs.inline(light, store) == snapshot
 
 
@@ -144,18 +144,30 @@ def test_stripped_bytes_do_not_survive_in_a_fingerprint_or_raw_input(spelling):
         assert blobs.strip(stripped) == stripped
 
 
+FULL = [0] * 9998
+
+
 @pytest.mark.parametrize(
-    ("part", "path"),
+    "part",
     [
-        ({"type": "image", "data": data(note=1), "x-blob-data": {"mine": 1}}, '["x-blob-data"]'),
-        ({"type": "redacted_reasoning", "data": data(**{"x-blob": "mine"})}, '.data["x-blob"]'),
+        {"type": "image", "data": data(note="mine"), "x-blob-data": {"note": 1}},
+        {"type": "image", "data": data(note=nested(63, "mine"))},
+        {"type": "image", "data": data(note="mine", more=FULL[1:])},
+        {"type": "image", "data": data(note="mine", image=data()), "x": FULL},
+        {"type": "image", "data": data(), "x-blobs": "mine"},
+        {"type": "image", "data": data(), "x": ["mine", *FULL[1:]]},
+        {"type": "redacted_reasoning", "data": data(**{"x-blob": "mine"})},
+        {"type": "redacted_reasoning", "data": data(x=["mine", *FULL[1:]])},
+        {"type": "other", "uri": f"data:;base64,{ENCODED}", "x": ["mine", *FULL[4:]]},
     ],
 )
-def test_an_extension_field_with_a_name_that_we_need_is_never_overwritten(part, path, store):
+def test_a_record_with_no_room_for_our_fields_is_still_stripped_and_loses_nothing(part, store):
     snapshot = load(document({"id": "p", **part}))
-    with refused("reserved_name") as caught:
-        blobs.externalize(snapshot, store, redacted_reasoning=True)
-    assert caught.value.path == f"$.messages[0].parts[0]{path}"
+    stripped = blobs.strip(snapshot, redacted_reasoning=True)
+    assert is_valid(stripped)
+    assert (TRACE in api.dumps(stripped), b"mine" in api.dumps(stripped)) == (False, True)
+    light = blobs.externalize(snapshot, store, redacted_reasoning=True)
+    assert api.dumps(blobs.inline(light, store)) == api.dumps(snapshot)
 
 
 @pytest.mark.parametrize(
@@ -173,13 +185,6 @@ def test_an_extension_field_with_a_name_that_we_need_is_never_overwritten(part, 
 def test_inline_leaves_what_externalize_did_not_write(part):
     snapshot = load(document({"id": "p", **part}))
     assert blobs.inline(snapshot, MemoryBlobStore()) == snapshot
-
-
-def test_extension_fields_that_no_longer_fit_are_an_error_with_a_path(store):
-    snapshot = load(document({"id": "p", "type": "image", "data": data(deep=nested(63))}))
-    with refused("too_deep") as caught:
-        blobs.externalize(snapshot, store)
-    assert str(caught.value).startswith("$.messages[0].parts[0]")
 
 
 @pytest.mark.parametrize(
@@ -203,10 +208,8 @@ def test_a_hostile_uri_never_reaches_the_store(address, tmp_path):
             raise AssertionError(digest)
 
     uri = "aiconv-blob:" + address.format(secret=tmp_path / "secret")
-    with refused("invalid_blob_uri", "$.messages[0].parts[0].uri"):
-        blobs.inline(conversation(message("m", api.ImagePart(id="p", uri=uri))), Untouchable())
-    with refused("invalid_blob_uri", "$.metadata.v.url"):
-        blobs.inline(conversation(metadata={"v": {"kind": "url", "url": uri}}), Untouchable())
+    snapshot = conversation(message("m", api.ImagePart(id="p", uri=uri)), metadata={"v": {"kind": "url", "url": uri}})
+    assert blobs.inline(snapshot, Untouchable(), unmarked=True) == snapshot
 
 
 @pytest.mark.parametrize("blob", [b'"","admin":"yes"', b"[]", b'"\xff"', b'"\\x"', b'"\n"', b""])
@@ -214,7 +217,7 @@ def test_a_blob_cannot_put_json_of_its_own_into_a_snapshot(blob):
     store = MemoryBlobStore()
     uri = f"aiconv-blob:sha256:{store.put(blob)}?size=1&kind=bytes&text"
     with refused("invalid_blob_uri", "$.messages[0].parts[1].output.url"):
-        blobs.inline(with_output({"kind": "url", "url": uri}), store)
+        blobs.inline(with_output({"kind": "url", "url": uri}), store, unmarked=True)
 
 
 def test_the_store_takes_nothing_but_a_digest(store, tmp_path):
@@ -226,16 +229,15 @@ def test_the_store_takes_nothing_but_a_digest(store, tmp_path):
 
 def test_equal_bytes_are_stored_once(store, folder):
     blobs.externalize(IMAGE.append(said("t", metadata={"a": data(), "b": data("base64")})), store)
-    (path,) = files(folder)
-    assert path == folder / "v1" / DIGEST[:2] / DIGEST
+    (path,) = [each for each in files(folder) if not each.read_bytes().startswith(b"aiconv-blob seal")]
+    assert (path, len(files(folder))) == (folder / "v1" / DIGEST[:2] / DIGEST, 2)
     before = path.stat().st_ino
     assert (store.put(PAYLOAD), path.stat().st_ino, path.read_bytes()) == (DIGEST, before, PAYLOAD)
 
 
 @pytest.mark.parametrize("content", [None, b"", PAYLOAD[::-1]])
 def test_a_missing_or_altered_blob_is_an_error_until_it_is_stored_again(content, store, folder):
-    light = blobs.externalize(IMAGE, store)
-    (path,) = files(folder)
+    light, path = blobs.externalize(IMAGE, store), folder / "v1" / DIGEST[:2] / DIGEST
     path.unlink()
     if content is not None:
         path.write_bytes(content)

@@ -13,12 +13,9 @@ __all__ = [
     "Sieve",
     "apply_edits",
     "changed_messages",
-    "decode_base64",
     "digest",
     "json_of",
     "next_user_text",
-    "objects_with",
-    "patched",
     "path_of",
 ]
 
@@ -46,9 +43,6 @@ changed_messages = _core._changed_messages
 
 apply_edits = _core._edited
 next_user_text = _core._next_user_text
-objects_with = _core._objects
-patched = _core._patched
-decode_base64 = _core._decode_base64
 
 
 def digest(conversation: Conversation) -> bytes:

@@ -8,7 +8,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .. import ConversationException, ConversationValidationException, ToolResultPart
@@ -91,22 +91,21 @@ def collapsed(marked: Any) -> Any:
     return {MARK: None, "json": _text(hoisted(marked)), "data": data}
 
 
-def unpack(value: Any, on_missing: Callable[[], object] = lambda: None, data: Sequence[Any] = ()) -> Any:
-    """`on_missing` is told of bytes that were stripped or externalized, whose URI then stands in for them."""
+def unpack(value: Any, data: Sequence[Any] = ()) -> Any:
+    """The value that was packed. Where bytes were stripped or externalized, their URI stands in for them."""
     if isinstance(value, list):
-        return [unpack(item, on_missing, data) for item in value]
+        return [unpack(item, data) for item in value]
     if not isinstance(value, dict):
         return value
     match value:
         case {"x-was": str(prefix), "kind": "base64", "base64": str(base64)}:
             return prefix + base64
         case {"x-was": str(), "kind": "url", "url": url}:
-            on_missing()
             return url
         case {"x-was": False, "members": list(members)}:
-            return dict(unpack(members, on_missing, data))
+            return dict(unpack(members, data))
         case {"x-was": None, "json": str(text), "data": list(hoisted)}:
-            return unpack(json.loads(text), on_missing, unpack(hoisted, on_missing, data))
+            return unpack(json.loads(text), unpack(hoisted, data))
         case {"x-was": int(index)} if data:
             return data[index]
-    return {key: unpack(item, on_missing, data) for key, item in value.items()}
+    return {key: unpack(item, data) for key, item in value.items()}

@@ -8,6 +8,17 @@ from ._artifacts import ArtifactVersion, artifacts
 from ._registry import PartRegistry
 from ._runs import AgentRun, AgentStep, runs
 from ._to_json import to_json_value
+from ._tool_results import tool_output, tool_result
 
-__all__ = ["AgentRun", "AgentStep", "ArtifactVersion", "PartRegistry", "artifacts", "runs", "to_json_value"]
+__all__ = [
+    "AgentRun",
+    "AgentStep",
+    "ArtifactVersion",
+    "PartRegistry",
+    "artifacts",
+    "runs",
+    "to_json_value",
+    "tool_output",
+    "tool_result",
+]
 publish(globals())

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from .. import ConversationValidationException
+from .. import ConversationException, ConversationValidationException
 from .._shared.native import MAX_TREE_DEPTH, MAX_TREE_NODES, json_of, path_of
 
 
@@ -18,8 +18,8 @@ def to_json_value(value: object, *, default: Callable[[Any], object] | None = No
     """Return `value` as plain dicts, lists and scalars that a snapshot can hold.
 
     A dataclass or a pydantic model becomes an object, an enum its value, a set a sorted list, and a date, time,
-    Decimal or UUID its standard text. Anything else goes to `default`, which returns a stand-in or raises TypeError.
-    What cannot be written raises a ConversationValidationException with its path.
+    Decimal or UUID its standard text. Anything else, NaN and the infinities too, goes to `default`, which returns a
+    stand-in or raises TypeError. What cannot be written raises a ConversationValidationException with its path.
     """
     converted = _Converter(default).convert(value)
     json_of(converted)
@@ -30,6 +30,16 @@ def is_model(cls: object) -> bool:
     # An app that has not imported pydantic has no models.
     pydantic = sys.modules.get("pydantic")
     return pydantic is not None and isinstance(cls, type) and issubclass(cls, pydantic.BaseModel)
+
+
+def _is_non_finite(value: object) -> bool:
+    """Whether it is a number that a reader of JSON would not take for a finite one."""
+    if isinstance(value, Decimal):
+        return not value.is_finite()
+    try:
+        return isinstance(value, int | float) and not math.isfinite(value)
+    except OverflowError:
+        return True
 
 
 class _Converter:
@@ -49,7 +59,7 @@ class _Converter:
             raise self.refusal("too_many_nodes", f"a tree may hold at most {MAX_TREE_NODES} values")
         if len(self.path) > MAX_TREE_DEPTH:
             raise self.refusal("too_deep", f"a tree may be at most {MAX_TREE_DEPTH} levels deep")
-        if value is None or type(value) in (str, int, bool):
+        if value is None or type(value) in (str, bool):
             return value
         if id(value) in self.open:
             raise self.refusal("cycle", "this value contains itself")
@@ -74,8 +84,8 @@ class _Converter:
 
     def known(self, value: Any) -> Any:
         match value:
-            case float() | Decimal() if not (value.is_finite() if isinstance(value, Decimal) else math.isfinite(value)):
-                raise self.refusal("non_finite_number", f"expected a finite number, found {value}")
+            case _ if _is_non_finite(value):
+                return NotImplemented
             case None | bool() | int() | float() | str():
                 return value
             case datetime.date() | datetime.time():
@@ -87,13 +97,16 @@ class _Converter:
             case list() | tuple():
                 return [self.child(index, item) for index, item in enumerate(value)]
             case Set():
-                return sorted(self.known(list(value)), key=_order)
+                return sorted(self.known(list(value)), key=set_order)
             case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
                 return self.members((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
         return NotImplemented
 
     def stand_in(self, value: object) -> object:
         refusal = self.refusal("not_json", f"expected a JSON value, found {type(value).__name__}")
+        if _is_non_finite(value):
+            found = "an integer too large for a float" if isinstance(value, int) else value
+            refusal = self.refusal("non_finite_number", f"expected a finite number, found {found}")
         if self.default is None:
             raise refusal
         try:
@@ -119,6 +132,11 @@ class _Converter:
         return converted
 
 
-def _order(item: Any) -> tuple[int, Any]:
-    """Numbers, then strings, then the rest by their JSON: the same in every process."""
-    return (0, item) if isinstance(item, int | float) else (1, item) if isinstance(item, str) else (2, json_of(item))
+def set_order(item: Any) -> tuple[int, Any]:
+    """Numbers, then strings, then the rest by their JSON or their text: the same in every process."""
+    if isinstance(item, int | float | str):
+        return int(isinstance(item, str)), item
+    try:
+        return 2, json_of(item)
+    except ConversationException:
+        return 3, repr(item)

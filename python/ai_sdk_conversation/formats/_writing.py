@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from .. import Conversation, ConversationCodec, ConversationException
-from .._shared.content import STORED, STRIPPED, Json
+from .._shared.content import STORED, STRIPPED, Json, media_type_of
 from .._shared.native import path_of
+from .._shared.outputs import OUTPUT_MARK, with_files_attached
 from .._shared.packing import unpack
+from .._shared.places import Place, Role, walk
+from .._shared.stand_ins import BLOB_MARK, REDACTED_URI, STAND_INS, stand_ins_at
 from .._shared.text import quoted
 from ._residue import added_keys
 
@@ -18,6 +21,7 @@ KEYS = ("x-bit", "x-openai", "x-anthropic")
 HELD = ("text", "uri", "data", "mimeType", "provider", "raw")
 """The fields that any format holds of a part, if it holds the part."""
 HELD_OF_RESULT = ("callId", "output", "outputKind", "isError", "toolName", "executionDeniedReason")
+_PACKED = {"tool_result": "output", "opaque": "raw", "x-artifact": "data", "x-agent-run": "data"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +73,7 @@ class Losses:
     def rest(self, record: Json, path: str, held: Collection[str]) -> None:
         """Reports each field of a record that is not among those `held`."""
         for key, value in record.items():
-            if key in held or key in ("id", "type", self.key) or value is False:
+            if key in held or key in ("id", "type", self.key, OUTPUT_MARK, BLOB_MARK) or value is False:
                 continue
             if key not in KEYS:
                 self.field(path, key)
@@ -78,16 +82,26 @@ class Losses:
 
 
 @contextmanager
-def writing(conversation: Conversation, format: str, on_loss: OnLoss | None) -> Iterator[tuple[Json, Losses]]:
-    """Yields the conversation's wire form with all that was packed opened, and afterwards reports the losses."""
+def writing(
+    conversation: Conversation, format: str, on_loss: OnLoss | None, *, is_for_model: bool = False
+) -> Iterator[tuple[Json, Losses]]:
+    """Yields the conversation's wire form with all that was packed opened, and afterwards reports the losses.
+
+    A model gets the bytes in a result of `tool_result` as files.
+    """
     wire, losses = ConversationCodec.encode(conversation), Losses(format)
     try:
-        _open(wire, "$", losses, "x-artifacts", "x-agent-runs")
+        _report_stand_ins(conversation, losses, is_for_model)
+        _open(wire, "x-artifacts", "x-agent-runs")
         for number, message in enumerate(wire["messages"]):
-            _open(message, f"$.messages[{number}]", losses)
+            _open(message)
             for position, part in enumerate(message["parts"]):
-                content = {"tool_result": "output", "opaque": "raw", "x-artifact": "data", "x-agent-run": "data"}
-                _open(part, f"$.messages[{number}].parts[{position}]", losses, content.get(part["type"], ""))
+                if is_result(part) and OUTPUT_MARK in part:
+                    if is_for_model and part.get("outputKind") != "content":
+                        part |= with_files_attached(conversation.messages[number].parts[position])
+                    _open(part)
+                else:
+                    _open(part, _PACKED.get(part["type"], ""))
         yield wire, losses
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         # The codec does not look inside extension fields, so anything can be there.
@@ -100,13 +114,32 @@ def writing(conversation: Conversation, format: str, on_loss: OnLoss | None) -> 
             warnings.warn(str(loss), LossWarning, stacklevel=4)
 
 
-def _open(record: Json, path: str, losses: Losses, *fields: str) -> None:
-    def report() -> None:
-        losses.add(path, "bytes that were stripped or externalized")
-
+def _open(record: Json, *fields: str) -> None:
     for field in (*KEYS, *fields):
         if record.get(field):
-            record[field] = unpack(record[field], report)
+            record[field] = unpack(record[field])
+
+
+def _report_stand_ins(conversation: Conversation, losses: Losses, writes_items: bool) -> None:
+    """Reports each record with a URI of ours, unless that is a whole file's: a writer then reports the file."""
+    for holding in walk(conversation, STAND_INS):
+        has_items = writes_items and getattr(holding.owner, "output_kind", None) == "content"
+        inside = (place for place in holding.places if not _is_of_file(place, has_items))
+        if any(any(stand_ins_at(place)) for place in inside):
+            losses.add(path_of(holding.path), "bytes that were stripped or externalized")
+
+
+def _is_of_file(place: Place, has_items: bool) -> bool:
+    match place.path:
+        case ("output", int(), "data", "url"):
+            return has_items
+    return place.role is Role.FILE_URI
+
+
+def lost_item(result: Json, item: Json) -> list[Json]:
+    """The text block that tells a model of a file in a result of `tool_result` which it cannot be sent."""
+    note = f"[left out: {item.get('name') or item['type']}, {media_type_of(item)}]"
+    return [{"type": "text", "text": note}] if OUTPUT_MARK in result else []
 
 
 def parts_of(message: Json, path: str) -> Iterator[tuple[Json, str]]:
@@ -144,5 +177,7 @@ def is_result(part: Json) -> bool:
 
 
 def is_stand_in(part: Json) -> bool:
-    """Whether a file's bytes were stripped or externalized."""
+    """Whether the bytes of a file, or of redacted reasoning, were stripped or externalized."""
+    if part["type"] == "redacted_reasoning":
+        return REDACTED_URI in part["data"] and not part["data"]["base64"]
     return str(part.get("uri")).startswith((STORED, STRIPPED))

@@ -16,6 +16,7 @@ from .._writing import (
     calls_of,
     is_result,
     is_stand_in,
+    lost_item,
     messages_of,
     runs_of,
     writing,
@@ -35,7 +36,7 @@ def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> dict[
 
     Each thing that the format cannot hold is passed to `on_loss`, or else issued as a LossWarning.
     """
-    with writing(conversation, "anthropic", on_loss) as (wire, losses):
+    with writing(conversation, "anthropic", on_loss, is_for_model=True) as (wire, losses):
         losses.rest(wire, "$", ("schemaVersion", "messages"))
         writer = Writer(calls_of(wire), losses)
         system: list[Json] = []
@@ -101,7 +102,7 @@ class Writer:
             case "reasoning" if "signature" in part or KEY in part:
                 thinking = {"type": "thinking", "thinking": part["text"], "signature": part.get("signature", "")}
                 return thinking, (*HELD, "signature")
-            case "redacted_reasoning":
+            case "redacted_reasoning" if not is_stand_in(part):
                 return {"type": "redacted_thinking", "data": content.opaque_text(part, hints)}, HELD
             case "image" | "file" if not is_stand_in(part):
                 block = _file(part, hints.get("as"))
@@ -130,6 +131,7 @@ class Writer:
             for number, item in enumerate(items):
                 if (block := self.block(item, here := f"{path}.output[{number}]")) is None:
                     self.losses.part(item, here, " in a tool's result")
+                    body += lost_item(result, item)
                 else:
                     body.append(block)
         return {"type": "tool_result", "tool_use_id": self._id(result), "content": body, "is_error": result["isError"]}

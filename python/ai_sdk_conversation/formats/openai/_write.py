@@ -10,7 +10,7 @@ from ..._shared.calls import INPUT_PENDING, RAW_INPUT
 from ..._shared.content import Json, base64_of, content_parts, media_type_of
 from .. import _content as content
 from .._residue import restored
-from .._writing import HELD, Losses, OnLoss, calls_of, is_result, is_stand_in, messages_of, runs_of, writing
+from .._writing import HELD, Losses, OnLoss, calls_of, is_result, is_stand_in, lost_item, messages_of, runs_of, writing
 
 KEY = "x-openai"
 SPELLINGS: dict[str | None, Callable[[Any], str]] = {
@@ -30,7 +30,7 @@ def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> dict[
 
     Each thing that the format cannot hold is passed to `on_loss`, or else issued as a LossWarning.
     """
-    with writing(conversation, "openai", on_loss) as (wire, losses):
+    with writing(conversation, "openai", on_loss, is_for_model=True) as (wire, losses):
         losses.rest(wire, "$", ("schemaVersion", "messages"))
         writer = Writer(calls_of(wire), losses)
         messages = [each for message, path in messages_of(wire) for each in writer.messages(message, path)]
@@ -102,7 +102,7 @@ class Writer:
                 return {"type": "reasoning.text", **signed}, (*HELD, "signature")
             case "reasoning", _, "thinking":
                 return {"type": "thinking", "thinking": [{"type": "text", "text": part["text"]}]}, HELD
-            case "redacted_reasoning", "reasoning_details", _:
+            case "redacted_reasoning", "reasoning_details", _ if not is_stand_in(part):
                 return {"type": "reasoning.encrypted", "data": content.opaque_text(part, hints)}, HELD
             case "source", "annotations", _:
                 cited = content.present(url=part["uri"], title=part.get("title"))
@@ -141,6 +141,7 @@ class Writer:
                     text.append(block)
                 else:
                     self.losses.part(item, here, " in a tool's result")
+                    text += lost_item(result, item)
             text = text or ""
         if call.get(KEY, {}).get("slot") == "function_call":
             return {"role": "function", "name": call["name"], "content": text}
