@@ -120,6 +120,9 @@ class _Removal:
     taken: set[str] = field(default_factory=set)
     """The URIs that the owner holds as data, from which ours must differ."""
     written: list[str] = field(default_factory=list)
+    _latest: dict[tuple[str, str], str] = field(default_factory=dict)
+    """By digest and query, so that a URI that is taken is passed over only once."""
+    _nonces: Iterator[int] = field(default_factory=lambda: count(1))
 
     def of_own_data(self, places: Sequence[Place]) -> _OwnData | None:
         for place in places:
@@ -179,7 +182,10 @@ class _Removal:
 
     def _uri(self, data: bytes, query: str) -> str:
         scheme, digest = (STRIPPED, digest_of(data)) if self.store is None else (STORED, self.store.put(data))
-        nonces = (f"&n={number}" if number else "" for number in count())
-        uris = (f"{scheme}sha256:{digest}?size={len(data)}{nonce}{query}" for nonce in nonces)
-        self.written.append(uri := next(each for each in uris if each not in self.taken))
+        address = f"{scheme}sha256:{digest}?size={len(data)}"
+        uri = self._latest.get((digest, query), address + query)
+        while uri in self.taken:
+            uri = f"{address}&n={next(self._nonces)}{query}"
+        self._latest[digest, query] = uri
+        self.written.append(uri)
         return uri
