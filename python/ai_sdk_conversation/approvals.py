@@ -19,6 +19,7 @@ from . import (
 from ._shared.calls import CLAIMED, INPUT_PENDING, Call, CallState, Placed, calls_of, is_pending
 from ._shared.edits import with_member
 from ._shared.fingerprint import fingerprint_of
+from ._shared.stand_ins import BLOB_MARK
 from ._shared.text import quoted
 
 __all__ = ["ApprovalException", "claim", "decide", "fingerprint", "pending", "request", "verify"]
@@ -154,6 +155,8 @@ def _verified(conversation: Conversation, call_id: str, policy_version: str) -> 
         raise _refusal("tool_changed", f"the tool name of {name} is not the one that was approved", approval)
     if (approved.arguments_fingerprint, approved.extra.get(_DIGEST)) != fingerprint_of(call.call.part):
         raise _refusal("arguments_changed", f"the arguments of {name} are not those that were approved", approval)
+    if BLOB_MARK in call.call.part.extra:
+        raise _refusal("arguments_changed", f"{name} has URIs in place of its bytes: inline it first", call.call)
     if approved.policy_version != policy_version:
         reason = f"{name} was not approved under policy version {quoted(policy_version)}"
         raise _refusal("policy_changed", reason, approval)

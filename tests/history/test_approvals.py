@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import approvals, formats
+from ai_sdk_conversation import approvals, blobs, formats
 from tests import strategies
 from tests.history.strategies import (
     LITERALS,
@@ -256,3 +256,9 @@ def test_the_bit_export_weighs_several_approvals_as_verify_does(statuses):
     (exported,) = formats.bit.write(snapshot, on_loss=lambda _: None)["messages"][0]["parts"]
     expected = ("rejected", "rejected") if "rejected" in statuses else ("pending", "awaitingApproval")
     assert (verdict(snapshot), exported["toolStatus"]) == expected
+
+
+def test_a_call_whose_bytes_are_away_may_not_run_even_if_it_was_approved_that_way(tmp_path):
+    heavy = conversation(message("m", call("p", "k", scan={"kind": "bytes", "base64": "QUJD"})))
+    light = blobs.externalize(heavy, blobs.FolderBlobStore(tmp_path)).tool_call("k")
+    assert verdict(approved(light)) == "arguments_changed"

@@ -162,7 +162,7 @@ class Writer:
                 )
                 return {"kind": "citation", "citation": citation} if slot == "parts" else citation, held
             case "tool_call":
-                return self._call(part, path, hints), ("callId", "name", "arguments", INPUT_PENDING, RAW_INPUT, decision_of)
+                return self._call(part, path, hints), ("callId", "name", "arguments", INPUT_PENDING, RAW_INPUT)
             case "tool_result" if not part.get("preliminary"):
                 call = self.calls[part["callId"]]
                 named = {"toolCallId": _call_id(call), "toolName": values.name(part.get("toolName", call["name"]))}
