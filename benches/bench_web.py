@@ -23,28 +23,40 @@ def thread(id, length):
     return api.Conversation(id=id, messages=messages)
 
 
-async def get(app, path):
-    async def send(message):
-        assert message.get("status", 200) == 200
+async def get(app, url, cookie=b""):
+    """Returns the answer's headers."""
+    headers = {}
 
-    scope = {"type": "http", "method": "GET", "path": path, "query_string": b"", "headers": [(b"host", b"localhost")]}
-    await app(scope, asyncio.Queue().get, send)
+    async def receive():
+        return {"type": "http.request"}
+
+    async def send(message):
+        assert message.get("status", 200) < 400
+        headers.update(message.get("headers", ()))
+
+    path, _, query = url.partition("?")
+    scope = {"type": "http", "method": "GET", "path": path, "query_string": query.encode()}
+    await app(scope | {"headers": [(b"host", b"localhost"), (b"cookie", cookie)]}, receive, send)
+    return headers
 
 
 def test_opening_a_long_thread(report, scale, rounds, tmp_path):
     for package in "starlette", "jinja2", "markdown_it":
         pytest.importorskip(package)
     from ai_sdk_conversation.web._app import create_app
+    from ai_sdk_conversation.web._login import Login
     from ai_sdk_conversation.web._views import token_of
 
     lengths = {"short": 50, "long": max(round(5000 * scale), 50)}
     with stores.open_store(str(tmp_path / "chats.db")) as store, asyncio.Runner() as runner:
         for id, length in lengths.items():
             store.save(thread(id, length))
-        app = create_app(store, "chats.db", None)
+        login = Login()
+        app = create_app(store, "chats.db", None, login)
+        cookie = runner.run(get(app, login.path))[b"set-cookie"]
 
         def open_thread(id):
-            runner.run(get(app, f"/t/{token_of(id)}"))
+            runner.run(get(app, f"/t/{token_of(id)}", cookie))
 
         short, long = fastest(*(partial(open_thread, id) for id in lengths), rounds=rounds + 1)
     # Both render 50 messages, and rendering them all would cost about 100x. Loading the other 4,950 from the store

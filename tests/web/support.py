@@ -4,21 +4,25 @@ import asyncio
 import http.client
 import json
 import shutil
+import socket
+import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import stores
-from tests.support import ROOT, said
+from ai_sdk_conversation import live, stores
+from tests.support import ROOT, document, said
 
 for _package in "starlette", "uvicorn", "jinja2", "markdown_it":
     pytest.importorskip(_package)
 
+from ai_sdk_conversation.web._app import create_app  # noqa: E402
+from ai_sdk_conversation.web._login import Login  # noqa: E402
 from ai_sdk_conversation.web._views import token_of  # noqa: E402
 
 COMMAND = [sys.executable, "-m", "ai_sdk_conversation", "serve"]
@@ -63,6 +67,15 @@ def stored(address):
         return [store.load(summary.id) for summary in store.list()]
 
 
+@contextmanager
+def refusing_saves(path):
+    """A SQLite store can be read, and fails every save."""
+    with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as database:
+        database.execute("CREATE TRIGGER no BEFORE INSERT ON aiconv_messages BEGIN SELECT RAISE(FAIL, 'no room'); END")
+        yield
+        database.execute("DROP TRIGGER no")
+
+
 @dataclass
 class Answer:
     status: int
@@ -75,19 +88,27 @@ class Answer:
 
 
 class Server:
-    """`aiconv serve` in a process of its own, which works in `folder`."""
+    """`aiconv serve` in a process of its own, which works in `folder`. Its requests carry a login."""
 
-    def __init__(self, folder: Path, *arguments, port=0):
+    def __init__(self, folder: Path, *arguments, port=0, prefix=()):
         self.folder, self._log = folder, folder / "server.log"
         (folder / "held.py").write_text(RESPONDER)
         shutil.copy(ROOT / "examples" / "scripted_responder.py", folder)
         with self._log.open("w") as log:
-            command = [*COMMAND, *map(str, arguments), "--port", str(port)]
+            command = [*prefix, *COMMAND, *map(str, arguments), "--port", str(port)]
             self.process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=log, text=True)
         self.announcement = self.process.stdout.readline()
         assert self.announcement, self.log
-        self.url = self.announcement.split()[-1].rstrip("/")
+        self.printed = self.announcement.split()[-1]
+        self.url = self.printed.rpartition("/")[0]
         self.port = int(self.url.rpartition(":")[2])
+        self.login_path = self.printed.removeprefix(self.url)
+        self.cookie = ""
+        self.cookie = self.log_in()
+
+    def log_in(self):
+        """Returns the cookie of a new visitor."""
+        return self.get(self.login_path, Cookie="").headers["set-cookie"].partition(";")[0]
 
     @property
     def log(self):
@@ -95,7 +116,7 @@ class Server:
 
     def request(self, method, path, body=None, **headers):
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
-            connection.request(method, path, body, headers)
+            connection.request(method, path, body, {"Cookie": self.cookie} | headers)
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())
 
@@ -104,6 +125,17 @@ class Server:
 
     def post(self, path, **fields):
         return self.request("POST", path, json.dumps(fields), Origin=self.url)
+
+    def begin_post(self, path, rest):
+        """Returns a socket that has sent the start of a request, and then `rest`."""
+        connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
+        start = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nOrigin: http://localhost\r\nCookie: {self.cookie}\r\n"
+        connection.sendall((start + rest).encode())
+        return connection
+
+    def new(self, **headers):
+        """Presses New, and returns the thread's path."""
+        return json.loads(self.request("POST", "/new", Origin=self.url, **headers).body)["url"]
 
     def stop(self):
         self.process.terminate()
@@ -121,19 +153,54 @@ class Server:
         self.process.stdout.close()
 
 
-def get_in_process(app, path):
-    """The status and body of a GET, with no socket."""
-    sent = []
+async def silent(conversation, reply):
+    pass
 
-    async def receive():
-        return {"type": "http.request"}
 
-    async def send(message):
-        sent.append(message)
+class Site:
+    """The app in this process, with no socket, and a visitor who has logged in."""
 
-    scope = {"type": "http", "method": "GET", "path": path, "query_string": b"", "headers": [(b"host", b"localhost")]}
-    asyncio.run(app(scope, receive, send))
-    return sent[0]["status"], b"".join(message.get("body", b"") for message in sent)
+    def __init__(self, store, respond=None):
+        login, self._cookie = Login(), ""
+        self._app = create_app(store, "test", respond and live.Threads(store, respond), login)
+        self._cookie = self.get(login.path).headers["set-cookie"]
+
+    def get(self, url):
+        return asyncio.run(self.fetch(url))
+
+    async def fetch(self, url):
+        sent = []
+
+        async def receive():
+            return {"type": "http.request"}
+
+        async def send(message):
+            sent.append(message)
+
+        path, _, query = url.partition("?")
+        scope = {"type": "http", "method": "GET", "path": path, "query_string": query.encode()}
+        await self._app(
+            scope | {"headers": [(b"host", b"localhost"), (b"cookie", self._cookie.encode())]}, receive, send
+        )
+        headers = {name.decode(): value.decode() for name, value in sent[0]["headers"]}
+        return Answer(sent[0]["status"], headers, b"".join(message.get("body", b"") for message in sent))
+
+
+def site_of(conversation, respond=silent):
+    store = stores.MemoryStore()
+    store.save(conversation)
+    return Site(store, respond)
+
+
+def html_of(conversation, rest="", respond=silent):
+    answer = site_of(conversation, respond).get(path_of(conversation.id) + rest)
+    assert answer.status == 200
+    return answer.text
+
+
+def with_parts(*parts, **fields):
+    numbered = [part | {"id": f"p{number}"} for number, part in enumerate(parts)]
+    return api.loads(json.dumps(document(*numbered) | fields))
 
 
 def every_part(text, url):

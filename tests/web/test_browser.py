@@ -3,16 +3,19 @@
 import re
 import socket
 import time
+from contextlib import suppress
 
 import pytest
 
 import ai_sdk_conversation as api
+from ai_sdk_conversation import stores
 from tests.web.support import (
     LIVE,
     PATIENCE,
     Server,
     every_part,
     path_of,
+    refusing_saves,
     save,
     stored,
     thread,
@@ -45,8 +48,13 @@ def say(page, text):
     expect(box).to_have_value("")
 
 
+def visit(page, server, path):
+    page.goto(server.printed)
+    page.goto(server.url + path)
+
+
 def start(page, server, text):
-    page.goto(server.url + server.post("/new").text.split('"')[3])
+    visit(page, server, server.new())
     say(page, text)
 
 
@@ -66,7 +74,7 @@ def test_a_reply_goes_on_while_another_thread_is_open(page, live):
 
 
 def test_new_twice_gives_one_thread_which_is_listed_with_its_first_message(page, live):
-    page.goto(live.url)
+    page.goto(live.printed)
     before = page.locator(".thread").count()
     press_new(page)
     first = page.url
@@ -105,7 +113,9 @@ def test_a_call_is_approved_after_a_restart(page, serve):
     server.stop()
     expect(page.get_by_role("alert")).to_contain_text("connection to the server is lost")
     assert server.log == ""
-    serve("chats.db", *LIVE, port=server.port)
+    restarted = serve("chats.db", *LIVE, port=server.port)
+    expect(page.get_by_role("alert")).to_contain_text("Open the address that aiconv serve printed")
+    page.context.new_page().goto(restarted.printed)
     expect(page.get_by_role("alert")).to_be_hidden()
     button(page, "Approve").click()
     expect(reply(page)).to_contain_text("Your reference is QX7R2")
@@ -120,7 +130,7 @@ def test_a_killed_server_leaves_the_checkpoint_as_interrupted(page, serve, tmp_p
         assert time.monotonic() < deadline
         time.sleep(0.05)
     server.kill()
-    page.goto(page.url.replace(server.url, serve("chats.db", *LIVE).url))
+    visit(page, serve("chats.db", *LIVE), page.url.removeprefix(server.url))
     expect(reply(page).locator(".prose")).to_have_text("First half.")
     expect(reply(page).locator(".mark")).to_have_text("interrupted")
 
@@ -163,17 +173,64 @@ def test_delete_asks_first_and_another_tab_is_told(page, live):
     expect(other.get_by_role("alert")).to_contain_text("no longer here")
 
 
-def test_a_conflict_keeps_the_reply_on_the_page_until_the_next_message(page, live):
+def test_a_rename_during_a_reply_is_kept_with_it(page, live):
     start(page, live, "Hold contested")
     expect(reply(page)).to_contain_text("First half.")
-    ours = next(each for each in stored(live.folder / "chats.db") if each.metadata.get("title") == "Hold contested")
-    save(live.folder / "chats.db", thread(ours.id, "Written elsewhere"))
+    id = next(each.id for each in stored(live.folder / "chats.db") if each.metadata.get("title") == "Hold contested")
+    with stores.open_store(str(live.folder / "chats.db")) as store:
+        while (old := store.load(id)).metadata["title"] != "Renamed":
+            with suppress(stores.ConflictException):
+                store.save(old.replace(metadata={"title": "Renamed"}), expected=old)
     (live.folder / "contested").touch()
-    expect(page.get_by_role("alert")).to_contain_text("changed elsewhere")
+    expect(reply(page)).to_have_class(re.compile("complete"))
     expect(reply(page)).to_contain_text("Second half.")
-    say(page, "Go on")
-    expect(page.locator(".message.user .prose")).to_have_text(["Written elsewhere", "Go on"])
+    expect(page.locator("#title")).to_have_text("Renamed")
     expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_a_second_server_shows_a_running_reply_and_stops_it_with_both_logins_kept(page, serve):
+    one, other = serve("chats.db", *LIVE), serve("chats.db", *LIVE)
+    start(page, one, "Hold never")
+    path = page.url.removeprefix(one.url)
+    visit(page, other, path)
+    expect(reply(page)).to_contain_text("First half.")
+    button(page, "Stop").click()
+    expect(reply(page).locator(".mark")).to_have_text("interrupted")
+    page.goto(one.url + path)
+    expect(reply(page).locator(".mark")).to_have_text("interrupted")
+
+
+def test_a_failed_save_is_shown_until_a_retry_succeeds(page, serve, tmp_path):
+    server = serve("chats.db", *LIVE)
+    start(page, server, "Hold full")
+    expect(reply(page)).to_contain_text("First half.")
+    with refusing_saves(tmp_path / "chats.db"):
+        (tmp_path / "full").touch()
+        expect(button(page, "Send")).to_be_visible()
+        expect(page.get_by_role("alert")).to_contain_text("could not be saved")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    assert stored(tmp_path / "chats.db")[0].messages[-1].text == "First half. Second half."
+
+
+def test_a_link_from_another_site_logs_in_and_leaves_no_token_behind(page, live):
+    assert page.goto(live.url).status == 403
+    elsewhere = f"http://localhost:{live.port}/elsewhere"
+    page.route(
+        elsewhere, lambda route: route.fulfill(content_type="text/html", body=f'<a href="{live.printed}">Go</a>')
+    )
+    page.goto(elsewhere)
+    page.get_by_role("link").click()
+    expect(page.get_by_role("link", name="Another thread")).to_be_visible()
+    assert (page.url, page.evaluate("document.cookie"), page.reload().status) == (f"{live.url}/", "", 200)
+
+
+def test_a_message_that_is_too_long_stays_in_the_box(page, live):
+    visit(page, live, live.new())
+    page.evaluate(
+        "composer.hidden = true; composer.elements.text.value = 'x'.repeat(2 ** 20); composer.requestSubmit()"
+    )
+    expect(page.get_by_role("alert")).to_contain_text("too long")
+    assert page.evaluate("composer.elements.text.value.length") == 2**20
 
 
 def test_a_hidden_tab_lets_go_of_its_connection_and_catches_up(page, live):
@@ -210,7 +267,7 @@ def test_a_narrow_screen_has_the_list_behind_a_button_and_does_not_scroll_sidewa
     wide = every_part("w" * 300, "unloaded:" + "w" * 300)
     save(live.folder / "chats.db", wide)
     page.set_viewport_size({"width": 360, "height": 700})
-    page.goto(live.url + path_of(wide.id))
+    visit(page, live, path_of(wide.id))
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("[document.body, content].map(each => each.scrollWidth - each.clientWidth)") == [0, 0]
     expect(page.locator("#sidebar")).to_be_hidden()
@@ -224,7 +281,7 @@ def test_threads_and_messages_come_in_pages(page, serve, tmp_path):
     texts = [f"Message {number}" for number in range(120)]
     threads = [thread("a long one", *texts), *(thread(f"t{number:03}", "Short") for number in range(110))]
     (tmp_path / "all.jsonl").write_bytes(b"\n".join(map(api.dumps, threads)))
-    page.goto(serve("all.jsonl").url + path_of("a long one"))
+    visit(page, serve("all.jsonl"), path_of("a long one"))
     for shown in 50, 100:
         expect(page.locator(".thread")).to_have_count(shown)
         expect(page.locator(".message .prose")).to_have_text(texts[-shown:])
@@ -246,6 +303,7 @@ def test_markup_in_any_field_stays_text(page, live, link):
         markup = f"\"'></pre></title><script>window.ran=1</script><img src={elsewhere} onerror=window.ran=1>"
         hostile = every_part(markup, link.format(trap=elsewhere))
         save(live.folder / "chats.db", hostile)
+        page.goto(live.printed)
         foreign, logged = [], []
 
         def refuse(route):

@@ -1,6 +1,6 @@
 """`aiconv serve` as a command, and what it answers over HTTP."""
 
-import json
+import mimetypes
 import socket
 import subprocess
 import sys
@@ -11,7 +11,7 @@ import ai_sdk_conversation as api
 from ai_sdk_conversation import stores
 from tests.stores.support import damage
 from tests.support import TRIP, conversation, message
-from tests.web.support import COMMAND, LIVE, PATIENCE, Server, path_of, save, stored, thread
+from tests.web.support import COMMAND, LIVE, PATIENCE, Server, Site, path_of, save, thread
 
 ODD_IDS = ["a/b", "..", "%2F?#", "é\U0001f9ed", "\x00", "\ud83d", "x" * 2000]
 SCRIPT = b"<script>alert(1)</script>"
@@ -102,20 +102,65 @@ def test_bad_actions_are_refused_and_change_nothing(live):
     assert api.loads(live.get(f"{plain}/json").body) == thread("plain", "Hello")
 
 
+@pytest.mark.parametrize("action", ["send", "delete"])
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_a_body_that_is_too_large_is_refused_and_changes_nothing(live, action, is_chunked):
+    body = [b'{"text": "', *[b"x" * 2**16] * 200, b'"}']
+    body = iter(body) if is_chunked else b"".join(body)
+    answer = live.request("POST", f"{path_of('plain')}/{action}", body, Origin=live.url, Connection="close")
+    assert (answer.status, "1 MiB" in answer.text) == (413, True)
+    assert api.loads(live.get(path_of("plain") + "/json").body) == thread("plain", "Hello")
+
+
+def test_a_body_at_the_limit_is_read(live):
+    body = b'{"text": " "}'.ljust(2**20)
+    answers = [live.request("POST", f"{path_of('plain')}/send", each, Origin=live.url) for each in (body, body + b" ")]
+    assert [answer.status for answer in answers] == [400, 413]
+    assert answers[0].text == "Write a message first."
+
+
+@pytest.mark.parametrize("rest", ["Content-Length: 100000000\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n5f5e100\r\n"])
+def test_a_large_body_is_refused_before_it_has_all_come(live, rest):
+    with live.begin_post("/new", rest) as connection:
+        connection.sendall(b"x" * (2**20 + 1) * ("chunked" in rest))
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_client_may_leave_in_the_middle_of_its_body(live):
+    live.begin_post(path_of("plain") + "/delete", "Content-Length: 10\r\n\r\n{").close()
+    assert (live.get(path_of("plain")).status, live.log) == (200, "")
+
+
+def test_static_files_have_their_types_whatever_the_system_says(monkeypatch):
+    mimetypes.init()
+    types = {"page.js": "text/javascript", "page.css": "text/css", "icon.svg": "image/svg+xml"}
+    for name in types:
+        monkeypatch.setitem(mimetypes.types_map, name[name.index(".") :], "text/plain")
+        assert mimetypes.guess_type(name)[0] == "text/plain"
+    site = Site(stores.MemoryStore())
+    assert {name: site.get(f"/static/{name}").headers["content-type"].partition(";")[0] for name in types} == types
+
+
+def test_new_reuses_a_visitors_empty_thread_and_gives_it_to_nobody_else(live):
+    other = live.log_in()
+    mine, theirs = live.new(), live.new(Cookie=other)
+    assert mine != theirs
+    assert (live.new(), live.new(Cookie=other)) == (mine, theirs)
+    assert live.post(f"{mine}/send", text="Hello").status == live.post(f"{theirs}/delete").status == 200
+    assert len({mine, theirs, live.new(), live.new(Cookie=other)}) == 4
+
+
 def test_a_damaged_thread_says_so_beside_the_others(live):
     answer = live.get(path_of("damaged"), Accept="text/html")
     assert "This cannot be shown" in answer.text
     assert path_of("plain") in answer.text
 
 
-def test_a_busy_thread_refuses_a_message_and_a_signal_saves_its_reply(serve, tmp_path):
+def test_a_busy_thread_refuses_a_message(serve):
     server = serve("chats.db", *LIVE)
     assert "Nothing here yet" in server.get("/").text
-    path = json.loads(server.post("/new").body)["url"]
+    path = server.new()
     assert [server.post(f"{path}/send", text="Hold never").status for _ in range(2)] == [200, 409]
-    server.stop()
-    (saved,) = stored(tmp_path / "chats.db")
-    assert (saved.messages[-1].text, saved.messages[-1].status, server.log) == ("First half.", "interrupted", "")
 
 
 def scoped_store(folder):

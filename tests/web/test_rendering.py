@@ -1,39 +1,16 @@
 """What the page makes of a conversation, without a server or a browser."""
 
-import json
 import re
+from itertools import product
 
 import pytest
 from hypothesis import given
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import approvals, stores
+from ai_sdk_conversation import approvals
 from tests import strategies
-from tests.support import call, compact, conversation, document, message, result, said
-from tests.web.support import PNG, get_in_process, path_of, thread
-
-create_app = pytest.importorskip("ai_sdk_conversation.web._app").create_app
-
-
-async def silent(conversation, reply):
-    pass
-
-
-def app_of(conversation, respond=silent):
-    store = stores.MemoryStore()
-    store.save(conversation)
-    return create_app(store, "test", respond)
-
-
-def html_of(conversation, rest="", respond=silent):
-    status, body = get_in_process(app_of(conversation, respond), path_of(conversation.id) + rest)
-    assert status == 200
-    return body.decode()
-
-
-def with_parts(*parts, **fields):
-    numbered = [part | {"id": f"p{number}"} for number, part in enumerate(parts)]
-    return api.loads(json.dumps(document(*numbered) | fields))
+from tests.support import call, compact, conversation, message, result, said
+from tests.web.support import html_of, thread, with_parts
 
 
 def asking(**arguments):
@@ -119,13 +96,50 @@ def test_artifacts_and_runs_of_no_message_are_shown_once():
     assert (html.count("Loose map"), html.count("Loose run"), html.count("Version 1")) == (1, 1, 1)
 
 
-def test_an_image_in_a_result_is_served():
-    items = [{"type": "image", "data": {"kind": "bytes", "base64": text}} for text in (PNG, "A")]
-    app = app_of(
-        with_parts(
-            {"type": "tool_call", "callId": "c1", "name": "f", "arguments": {}},
-            {"type": "tool_result", "callId": "c1", "isError": False, "outputKind": "content", "output": items},
-        )
-    )
-    good, malformed, absent = (get_in_process(app, f"{path_of('c')}/file/0/1/{item}") for item in range(3))
-    assert (good[1][:4], malformed[0], absent[0]) == (b"\x89PNG", 404, 404)
+def decided(statuses, gap, *after):
+    """A call, then a message for each of its approvals, with `gap` others before each and 45 at the end."""
+    asked = call("call", "c1")
+    requests = [
+        approvals.request(asked, id=f"ask{number}", policy_version="1").replace(status=status)
+        for number, status in enumerate(statuses)
+    ]
+    messages = [message("first", asked)]
+    for part in *requests, *after:
+        messages += [*(said(f"{part.id}.{number}") for number in range(gap)), message(f"of {part.id}", part)]
+    return conversation(*messages, *(said(f"last{number}") for number in range(45)))
+
+
+def all_pages(conversation):
+    return "".join(html_of(conversation, f"/earlier/{end}") for end in range(len(conversation.messages), 0, -50))
+
+
+@pytest.mark.parametrize("gap", [0, 15, 80])
+@pytest.mark.parametrize("statuses", list(product(["approved", "rejected", "pending"], repeat=2)), ids="-".join)
+def test_a_call_has_the_state_that_verify_gives_it(statuses, gap):
+    twice = decided(statuses, gap)
+    try:
+        verdict = approvals.verify(twice, "c1", policy_version="1") and "approved"
+    except approvals.ApprovalException as refusal:
+        verdict = refusal.code.replace("pending", "needs approval")
+    html = all_pages(twice)
+    assert set(re.findall('data-state="(.*?)"', html)) == {verdict}
+    assert html.count('data-action="approve"') == (verdict == "needs approval")
+
+
+@pytest.mark.parametrize("gap", [0, 80])
+@pytest.mark.parametrize(
+    ("status", "fields", "state"),
+    [
+        ("approved", {}, "done"),
+        ("approved", {"is_error": True}, "failed"),
+        ("approved", {"preliminary": True}, "approved"),
+        ("pending", {}, "done"),
+        ("rejected", {}, "done"),
+        ("rejected", {"is_error": True}, "rejected"),
+        ("rejected", {"output_kind": "execution_denied"}, "rejected"),
+    ],
+)
+def test_a_final_result_decides_the_state(status, fields, state, gap):
+    html = all_pages(decided([status], gap, result("r", "c1", "Out").replace(**fields)))
+    assert set(re.findall('data-state="(.*?)"', html)) == {state}
+    assert 'data-action="approve"' not in html

@@ -12,7 +12,7 @@ from .._shared.extras import needs_extra
 from .._shared.names import OWN
 from ._batch import add_format_option
 from ._list import add_scope_option
-from ._terminal import BAD_DATA, OK, Commands, complain, harmless
+from ._terminal import BAD_DATA, CANNOT_RUN, Commands, complain, harmless
 
 _NAMED = 10
 
@@ -30,7 +30,7 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with needs_extra("web", "aiconv serve"):
-        from ..web import Archive, serve
+        from ..web import Archive, UnsavedException, serve
     from . import _stores
 
     if not 0 <= arguments.port <= 65535:
@@ -55,8 +55,11 @@ def run(arguments: argparse.Namespace) -> int:
                 if not store.list(limit=1):
                     return BAD_DATA
                 name += f" ({bad:,} bad left out)"
-        serve(store, " / ".join([name, *(arguments.scope or ())]), respond, arguments.port, announce)
-    return OK
+        try:
+            return 128 + serve(store, " / ".join([name, *(arguments.scope or ())]), respond, arguments.port, announce)
+        except UnsavedException as error:
+            complain(str(error))
+            return CANNOT_RUN
 
 
 def _fill(archive: Any, source: str, format: str) -> int:

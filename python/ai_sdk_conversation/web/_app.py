@@ -1,8 +1,9 @@
 """The routes."""
 
 import re
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import resources
 from typing import Any
 from urllib.parse import quote
 
@@ -11,64 +12,80 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response, StreamingResponse
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from .. import Conversation, ConversationException, dumps
+from .. import Conversation, ConversationException
 from .._shared.times import from_micros
 from .._shared.titles import title_of
-from ..live import BusyException, ChatSession, Responder, Threads
+from ..live import BusyException, ChatSession, Threads
 from ..stores import AsyncStore, ConflictException, ConversationStore, ConversationSummary, StoreException
 from . import _stream, _views
-from ._files import file_at
+from ._cache import FileCache
 from ._guard import Guard
-from ._views import PAGE, Window, id_of, render, token_of
+from ._indent import pretty_snapshot
+from ._limit import BodyLimit
+from ._login import Login
+from ._views import PAGE, id_of, render, token_of
+from ._window import Window
 
 _MISSING = "There is no such conversation. It may have been deleted."
 _MAX_LISTED = 100 * PAGE
+_MAX_VISITORS = 1000
+# The system's own table of media types may call a script plain text, which a browser then refuses to run.
+_STATIC = {"page.js": "text/javascript", "page.css": "text/css", "icon.svg": "image/svg+xml"}
 
 
 def create_app(
-    store: ConversationStore, name: str, respond: Responder | None, is_closing: Callable[[], bool] = lambda: False
+    store: ConversationStore,
+    name: str,
+    live: Threads | None,
+    login: Login,
+    is_closing: Callable[[], bool] = lambda: False,
 ) -> ASGIApp:
-    """Without a responder it is read-only, and has no route that writes."""
-    site = _Site(store, name, respond, is_closing)
+    """Without `live` it is read-only, and has no route that writes."""
+    site = _Site(store, name, live, is_closing)
     routes = [
         Route("/", site.home),
         Route("/threads", site.threads_fragment),
         Route("/t/{token}", site.thread),
         Route("/t/{token}/earlier/{end}", site.earlier),
         Route("/t/{token}/json", site.json),
-        Route("/t/{token}/file/{message}/{part}", site.file),
-        Route("/t/{token}/file/{message}/{part}/{item}", site.file),
-        Mount("/static", StaticFiles(packages=[(__package__, "static")])),
+        Route("/t/{token}/file/{key:path}", site.file),
+        *(_static(name, media_type) for name, media_type in _STATIC.items()),
     ]
-    if respond:
+    if live:
         actions = (site.send, site.stop, site.decide, site.delete)
         routes += [Route("/new", site.new, methods=["POST"]), Route("/t/{token}/events", site.events)]
         routes += [Route(f"/t/{{token}}/{action.__name__}", action, methods=["POST"]) for action in actions]
+    handled = (HTTPException, StoreException, ConversationException, BusyException, RuntimeError)
+    return Guard(BodyLimit(Starlette(routes=routes, exception_handlers=dict.fromkeys(handled, site.error))), login)
 
-    @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        async with site.live or nullcontext():
-            yield
 
-    handled = (HTTPException, StoreException, ConversationException, BusyException)
-    return Guard(Starlette(routes=routes, lifespan=lifespan, exception_handlers=dict.fromkeys(handled, site.error)))
+def _static(name: str, media_type: str) -> Route:
+    content = (resources.files(__package__) / "static" / name).read_bytes()
+
+    async def answer(_: Request) -> Response:
+        return Response(content, media_type=media_type)
+
+    return Route(f"/static/{name}", answer)
 
 
 class _Site:
     def __init__(
-        self, store: ConversationStore, name: str, respond: Responder | None, is_closing: Callable[[], bool]
+        self, store: ConversationStore, name: str, live: Threads | None, is_closing: Callable[[], bool]
     ) -> None:
-        self.store, self.name, self.is_closing = AsyncStore(store), name, is_closing
-        self.live = Threads(self.store, respond) if respond else None
+        self.store, self.name, self.live, self.is_closing = AsyncStore(store), name, live, is_closing
+        self.files = FileCache(store, self._load)
+        self.newest: dict[str, str] = {}
+        """The id of the thread that New last made for each visitor."""
 
     async def home(self, request: Request) -> Response:
         return await self._page()
 
     async def thread(self, request: Request) -> Response:
+        if "file" in request.query_params:
+            return await self.file(request)
         id, conversation = await self._conversation(request)
         window = await self._window(id, conversation, len(conversation.messages))
         return await self._page(id, title=title_of(conversation), count=len(conversation.messages), **window)
@@ -93,16 +110,16 @@ class _Site:
         conversation = await self.store.load(_id(request))
         if conversation is None:
             raise HTTPException(404, "Nothing is saved here yet.")
-        return Response(await run_in_threadpool(dumps, conversation, indent=2), media_type="application/json")
+        return Response(await run_in_threadpool(pretty_snapshot, conversation), media_type="application/json")
 
     async def file(self, request: Request) -> Response:
-        _, conversation = await self._conversation(request)
-        item = _number(request, "item") if "item" in request.path_params else None
+        file = await self.files.get(
+            _id(request), request.path_params.get("key") or request.query_params.get("file", "")
+        )
         try:
-            file = file_at(conversation.messages[_number(request, "message")].parts[_number(request, "part")], item)
             if not (file and file.read):
                 raise LookupError
-            data = file.read()
+            data = await run_in_threadpool(file.read)
         except (LookupError, ValueError):
             raise HTTPException(404, "There is no such file.") from None
         media_type, headers = file.media_type, {"content-security-policy": "default-src 'none'; sandbox"}
@@ -112,32 +129,41 @@ class _Site:
         return Response(data, media_type=media_type, headers=headers)
 
     async def events(self, request: Request) -> Response:
-        frames = _stream.frames(await self._chat(request), self.is_closing)
+        frames = _stream.frames(await self._chat(_id(request)), self.is_closing)
         return StreamingResponse(frames, media_type="text/event-stream")
 
     async def new(self, request: Request) -> Response:
         assert self.live
-        return JSONResponse({"url": f"/t/{token_of((await self.live.new()).id)}"})
+        visitor, chat = request.scope["visitor"], None
+        with suppress(KeyError, StoreException):
+            chat = await self.live.open(self.newest.pop(visitor))
+        if not chat or chat.conversation.messages:
+            chat = await self.live.new()
+        self.newest[visitor] = chat.id
+        if len(self.newest) > _MAX_VISITORS:
+            del self.newest[next(iter(self.newest))]
+        return JSONResponse({"url": f"/t/{token_of(chat.id)}"})
 
     async def send(self, request: Request) -> Response:
         (text,) = await _fields(request, text=str)
         if not text.strip():
             raise HTTPException(400, "Write a message first.")
-        await (await self._chat(request)).send(text)
+        await (await self._chat(_id(request))).send(text)
         return JSONResponse({})
 
     async def stop(self, request: Request) -> Response:
-        await (await self._chat(request)).stop()
+        await (await self._chat(_id(request))).stop()
         return JSONResponse({})
 
     async def decide(self, request: Request) -> Response:
         token, approved = await _fields(request, approval=str, approved=bool)
-        await (await self._chat(request)).decide(_id(request, token), approved=approved)
+        await (await self._chat(_id(request))).decide(_id(request, token), approved=approved)
         return JSONResponse({})
 
     async def delete(self, request: Request) -> Response:
         assert self.live
         await self.live.delete(_id(request))
+        self.files.forget(_id(request))
         return JSONResponse({"url": "/"})
 
     async def error(self, request: Request, error: Exception) -> Response:
@@ -145,28 +171,39 @@ class _Site:
             case HTTPException():
                 status, reason = error.status_code, error.detail
             case ConflictException():
-                status, reason = 409, _stream.describe(error)
+                status, reason = 409, "This conversation was changed elsewhere. Look at it again first."
+            case StoreException():
+                status, reason = 500, str(error)
+            case ConversationException() | BusyException():
+                status, reason = 409, str(error)
+            case _ if self.is_closing():
+                status, reason = 503, "The server is stopping."
             case _:
-                status, reason = 500 if isinstance(error, StoreException) else 409, str(error)
+                raise error
         if "text/html" not in request.headers.get("accept", ""):
             return PlainTextResponse(reason.encode("utf-8", "replace"), status)
         response = await self._page(problem=reason)
         response.status_code = status
         return response
 
-    async def _chat(self, request: Request) -> ChatSession:
+    async def _chat(self, id: str) -> ChatSession:
         assert self.live
         try:
-            return await self.live.open(_id(request))
+            return await self.live.open(id)
         except KeyError:
             raise HTTPException(404, _MISSING) from None
 
-    async def _conversation(self, request: Request) -> tuple[str, Conversation]:
-        id = _id(request)
-        conversation = (await self._chat(request)).conversation if self.live else await self.store.load(id)
+    async def _load(self, id: str) -> Conversation:
+        conversation = (await self._chat(id)).conversation if self.live else await self.store.load(id)
         if conversation is None:
             raise HTTPException(404, _MISSING)
-        return id, conversation
+        return conversation
+
+    async def _conversation(self, request: Request) -> tuple[str, Conversation]:
+        """The thread to render. The files that its page then asks for will be no older."""
+        id = _id(request)
+        self.files.forget(id)
+        return id, await self._load(id)
 
     async def _window(self, id: str, conversation: Conversation, end: int) -> dict[str, Any]:
         end = min(end, len(conversation.messages))

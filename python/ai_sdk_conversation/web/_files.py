@@ -1,13 +1,15 @@
 """The files in a conversation, whether they are parts or items of a tool's output."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
-from .. import ConversationFileBytes, FilePart, ImagePart, Part, ReasoningFilePart, ToolResultPart, thaw
+from .. import Conversation, ConversationFileBytes, FilePart, ImagePart, Part, ReasoningFilePart, ToolResultPart, thaw
 from .._shared.base64 import decode_any_base64
 from .._shared.content import base64_of, content_parts, media_type_of, text_or
+from .._shared.text import encoded
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ def file_of(part: Part) -> File | None:
         return None
     name = "Image" if isinstance(part, ImagePart) else part.name or "File"
     if not isinstance(data := part.data, ConversationFileBytes):
-        return File(name, part.mime_type or "", part.uri, None)
+        return _at_uri(name, part.mime_type or "", part.uri)
     start = "" if part.mime_type else base64.b64encode(data.bytes[:12]).decode()
     media_type = media_type_of({"mimeType": part.mime_type, "data": {"kind": "bytes", "base64": start}})
     return File(name, media_type, None, lambda: data.bytes)
@@ -51,14 +53,40 @@ def _item(item: dict[str, Any]) -> object:
     if item["type"] == "opaque":
         return item.get("raw")
     name = text_or(item.get("name"), item["type"].capitalize())
-    media_type = media_type_of(item | {"mimeType": text_or(item.get("mimeType"), "")})
+    media_type = text_or(item.get("mimeType"), "")
     if (text := base64_of(item)) is None:
-        return File(name, media_type, text_or(item.get("uri"), "") or None, None)
-    return File(name, media_type, None, lambda: decode_any_base64(text))
+        return _at_uri(name, media_type, text_or(item.get("uri"), "") or None)
+    return File(name, media_type_of(item | {"mimeType": media_type}), None, lambda: decode_any_base64(text))
 
 
-def file_at(part: Part, item: int | None) -> File | None:
-    if item is None:
-        return file_of(part)
-    found = items_of(part)[item] if isinstance(part, ToolResultPart) else None
-    return found if isinstance(found, File) else None
+def _at_uri(name: str, media_type: str, uri: str | None) -> File:
+    """A `data:` URI holds its file, and any other only points to one."""
+    if not (uri and uri[:5].lower() == "data:" and "," in uri):
+        return File(name, media_type, uri, None)
+    header, _, payload = uri[5:].partition(",")
+    declared, *parameters = (each.strip() for each in header.lower().split(";"))
+
+    def read() -> bytes:
+        data = unquote_to_bytes(encoded(payload))
+        return decode_any_base64(data.decode("ascii")) if parameters[-1:] == ["base64"] else data
+
+    return File(name, media_type or declared or "text/plain", None, read)
+
+
+def file_key(*numbers: int) -> str:
+    """Names a file within its thread, by the positions of its message, its part and, in a result, its item."""
+    return "/".join(map(str, numbers))
+
+
+def held_files(conversation: Conversation) -> dict[str, File]:
+    """The files whose bytes it holds, by their keys."""
+    return {key: file for key, file in _shown(conversation) if isinstance(file, File) and file.read}
+
+
+def _shown(conversation: Conversation) -> Iterator[tuple[str, object]]:
+    for number, message in enumerate(conversation.messages):
+        for position, part in enumerate(message.parts):
+            if file := file_of(part):
+                yield file_key(number, position), file
+            elif isinstance(part, ToolResultPart) and part.output_kind == "content":
+                yield from ((file_key(number, position, item), each) for item, each in enumerate(items_of(part)))

@@ -10,16 +10,10 @@ from starlette.concurrency import run_in_threadpool
 
 from .._shared.titles import title_of
 from ..live import ChatSession, Delta, MessageAdded, SaveFailed, Subscription
-from ..stores import ConflictException
-from ._views import PAGE, Window
+from ._views import PAGE
+from ._window import Window
 
 _FRAME_SECONDS = 0.05
-
-
-def describe(error: BaseException) -> str:
-    if isinstance(error, ConflictException):
-        return "This conversation was changed elsewhere, so this was not saved. Copy what you need, then reload."
-    return f"This could not be saved: {error}"
 
 
 class _News:
@@ -29,20 +23,20 @@ class _News:
         self.any = asyncio.Event()
         self.any.set()
         self.is_text_only = False
-        self.error: str | None = None
+        self.failure: Exception | None = None
+        """Of a checkpoint of the latest reply."""
 
     async def listen(self, events: Subscription) -> None:
         async for event in events:
             self.is_text_only &= isinstance(event, Delta)
             if isinstance(event, SaveFailed | MessageAdded):
-                self.error = describe(event.error) if isinstance(event, SaveFailed) else None
+                self.failure = event.error if isinstance(event, SaveFailed) else None
             self.any.set()
 
 
 async def frames(chat: ChatSession, is_closing: Callable[[], bool]) -> AsyncIterator[str]:
     """Each frame has the messages whose HTML has changed. The first has them all, so a reconnection misses nothing."""
     news = _News()
-    news.error = describe(chat.save_error) if chat.save_error else None
     listening = asyncio.create_task(news.listen(chat.subscribe()))
     sent: dict[int, str] = {}
     try:
@@ -53,12 +47,14 @@ async def frames(chat: ChatSession, is_closing: Callable[[], bool]) -> AsyncIter
                 continue
             news.any.clear()
             conversation, is_replying, began = chat.conversation, chat.is_replying, time.monotonic()
+            failure = chat.save_error or (news.failure if is_replying else None)
+            error = failure and f"This reply could not be saved, and the server keeps trying: {failure}"
             end = len(conversation.messages)
             start, news.is_text_only = end - (1 if news.is_text_only else PAGE), True
             window = Window(chat.id, conversation, start, end, can_decide=not is_replying)
             changed = [pair for pair in await run_in_threadpool(window.html) if sent.get(pair[0]) != pair[1]]
             sent = {number: html for number, html in (*sent.items(), *changed) if number >= end - PAGE}
-            frame = {"messages": changed, "count": end, "replying": is_replying, "error": news.error}
+            frame = {"messages": changed, "count": end, "replying": is_replying, "error": error}
             yield f"data: {json.dumps(frame | {'title': title_of(conversation)})}\n\n"
             # A long reply takes longer to render, and is then sent less often.
             await asyncio.sleep(max(_FRAME_SECONDS, 4 * (time.monotonic() - began)))

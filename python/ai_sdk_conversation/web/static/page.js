@@ -3,6 +3,7 @@ const { thread, current } = document.body.dataset;
 const isLive = "live" in document.body.dataset;
 const $ = (id) => document.getElementById(id);
 const SHOWN_JSON = 200_000;
+const RETRY_MILLISECONDS = 1000;
 let savedJson = "";
 let saveError = null;
 
@@ -16,7 +17,7 @@ async function request(url, body) {
   const response = await fetch(url, options).catch(() => {
     throw new Error("The server cannot be reached.");
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return body ? response.json() : response.text();
 }
 
@@ -60,14 +61,7 @@ function setListing(isShown) {
   $("menu").setAttribute("aria-expanded", isShown);
 }
 
-async function write(action, body) {
-  await request(`${thread}/${action}`, body);
-  // After a conflict the server goes on from the saved thread, which is not the one that this page follows.
-  if (!saveError) return;
-  unfollow();
-  follow();
-}
-
+const write = (action, body) => request(`${thread}/${action}`, body);
 const decide = (button, approved) => write("decide", { approval: button.dataset.approval, approved });
 
 const actions = {
@@ -181,14 +175,18 @@ function follow() {
     }
   };
   const gone = () => {
-    events.close();
+    events?.close();
     notify("This conversation is no longer here. It may have been deleted.");
   };
   events.addEventListener("gone", gone);
-  events.onerror = () => {
+  events.onerror = async ({ target }) => {
     state = undefined;
-    if (events.readyState === EventSource.CLOSED) gone();
-    else notify("The connection to the server is lost. Trying again…");
+    if (target.readyState !== EventSource.CLOSED) return notify("The connection to the server is lost. Trying again…");
+    // An event source does not say why it was refused, and a request does. After a restart it is the login.
+    const refusal = await request(`${thread}/earlier/0`).then(() => null, (error) => error);
+    if (refusal?.status === 404) return gone();
+    if (refusal) notify(refusal.message);
+    setTimeout(() => events === target && (unfollow(), follow()), RETRY_MILLISECONDS);
   };
 }
 
@@ -225,8 +223,7 @@ if (thread && isLive) {
   compose();
   addEventListener("pageshow", follow);
   addEventListener("pagehide", unfollow);
-  // Connecting again would replace a reply that could not be saved.
-  document.addEventListener("visibilitychange", () => saveError || (document.hidden ? unfollow() : follow()));
+  document.addEventListener("visibilitychange", () => (document.hidden ? unfollow() : follow()));
 }
 if (location.pathname === "/") setListing(true);
 keepPlaceInList().catch((error) => notify(error.message));
