@@ -9,6 +9,7 @@ from urllib.parse import unquote_to_bytes
 from .. import Conversation, ConversationFileBytes, FilePart, ImagePart, Part, ReasoningFilePart, ToolResultPart, thaw
 from .._shared.base64 import decode_any_base64
 from .._shared.content import base64_of, content_parts, media_type_of, text_or
+from .._shared.embedded import whole_uri
 from .._shared.text import encoded
 
 
@@ -61,14 +62,13 @@ def _item(item: dict[str, Any]) -> object:
 
 def _at_uri(name: str, media_type: str, uri: str | None) -> File:
     """A `data:` URI holds its file, and any other only points to one."""
-    if not (uri and uri[:5].lower() == "data:" and "," in uri):
+    if not (uri and (span := whole_uri(uri, is_uri=True))):
         return File(name, media_type, uri, None)
-    header, _, payload = uri[5:].partition(",")
-    declared, *parameters = (each.strip() for each in header.lower().split(";"))
+    declared = (span.header or "").partition(";")[0].strip().lower()
 
     def read() -> bytes:
-        data = unquote_to_bytes(encoded(payload))
-        return decode_any_base64(data.decode("ascii")) if parameters[-1:] == ["base64"] else data
+        data = unquote_to_bytes(encoded(uri[span.body :]))
+        return decode_any_base64(data.decode("ascii")) if span.is_base64 else data
 
     return File(name, media_type or declared or "text/plain", None, read)
 
