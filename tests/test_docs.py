@@ -13,7 +13,7 @@ import ai_sdk_conversation as api
 from tests.samples import KEYWORDS
 from tests.support import ROOT, compact
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # That one is a module, which live/test_examples.py runs against a stand-in server.
 SCRIPTS = sorted(path for path in (ROOT / "examples").glob("*.py") if path.name != "openai_responder.py")
 

@@ -9,12 +9,11 @@ from typing import Any
 from ._errors import StoreException
 from ._rows import Change
 from ._sql import SQLStore
-from ._sqlite_connection import Connection, connect, create_privately, error_code, is_writable, patiently, translated
+from ._sqlite_connection import Connection, create_privately, is_writable, patiently, translated
 from ._sqlite_readonly import read_only_rows
 from ._sqlite_wiper import Wiper
 from ._tables import Transaction, check_layout, create_tables
 
-_SMALLEST_DATABASE = 512
 _HAS_LAYOUT = "SELECT 1 FROM sqlite_master WHERE name = 'aiconv_layout'"
 _HAS_OTHER_TABLES = "SELECT 1 FROM sqlite_master WHERE tbl_name NOT GLOB 'aiconv_*' AND tbl_name NOT GLOB 'sqlite_*'"
 
@@ -70,18 +69,6 @@ def _choose_journal(connection: sqlite3.Connection) -> None:
     is_shared = connection.execute(_HAS_OTHER_TABLES).fetchall()
     if connection.execute(f"PRAGMA journal_mode{'' if is_shared else ' = WAL'}").fetchall() != [(b"wal",)]:
         connection.execute("PRAGMA synchronous = EXTRA")  # a commit is the journal's removal, so that is synced too
-
-
-def is_database(path: str) -> bool:
-    """Only SQLite may look. Closing the file ourselves would drop the locks of this process's connections to it."""
-    if not os.path.isfile(path) or os.path.getsize(path) < _SMALLEST_DATABASE:
-        return False
-    try:
-        with closing(connect(os.path.realpath(path), "immutable=1")) as connection:
-            connection.execute("PRAGMA schema_version")
-    except sqlite3.Error as error:
-        return error_code(error) == sqlite3.SQLITE_CORRUPT
-    return True
 
 
 def has_store(path: str) -> bool:
