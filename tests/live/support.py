@@ -13,7 +13,7 @@ OFTEN = {"checkpoint_seconds": 0.002}
 NEVER = {"checkpoint_seconds": 3600}
 
 
-def on_a_loop(test):
+def on_a_loop(test, new_loop=None, hang_seconds=HANG_SECONDS):
     """Runs an async test. Anything that the loop would only log, such as a lost exception, fails it."""
 
     @functools.wraps(test)
@@ -22,10 +22,11 @@ def on_a_loop(test):
 
         async def main():
             asyncio.get_running_loop().set_exception_handler(lambda _, context: problems.append(context))
-            async with asyncio.timeout(HANG_SECONDS):
+            async with asyncio.timeout(hang_seconds):
                 await test(*arguments, **keywords)
 
-        asyncio.run(main())
+        with asyncio.Runner(loop_factory=new_loop) as runner:
+            runner.run(main())
         assert problems == []
 
     return run
