@@ -202,16 +202,19 @@ def fork(conversation: Conversation, *, at: str, id: str) -> Conversation:
     """
     last = conversation.message(at)
     length = next(number for number, message in enumerate(conversation.messages, 1) if message.id == last.id)
-    forked = _without_open_approvals(conversation.replace(id=id, messages=conversation.messages[:length]))
+    forked = _without_what_is_open(conversation.replace(id=id, messages=conversation.messages[:length]))
     origin = {"conversationId": conversation.id, "messageId": last.id}
     if not forked.metadata:
         return forked.replace(metadata={"forkedFrom": origin})
     return edited(forked, [Set(("metadata", "forkedFrom"), origin)])
 
 
-def _without_open_approvals(forked: Conversation) -> Conversation:
-    """A yes is for one run, and that belongs to the original. A claimed call cannot run, so nobody is asked again."""
+def _without_what_is_open(forked: Conversation) -> Conversation:
+    """A writer's lease and a yes for one run belong to the original. Nobody is asked again about a claimed call."""
     changes: defaultdict[int, list[Edit]] = defaultdict(list)
+    for number, message in enumerate(forked.messages):
+        if message.status in UNFINISHED and LEASE in message.extra:
+            changes[number].append(Remove((LEASE,)))
     for call in calls_of(forked).values():
         for approval in () if call.state is CallState.ANSWERED else call.approvals:
             if approval.part.status != ApprovalStatus.APPROVED:

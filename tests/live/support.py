@@ -61,6 +61,11 @@ class FaultyStore(AsyncStore):
     async def load(self, id):
         return self.real.load(id)
 
+    async def delete(self, id):
+        if self.error:
+            raise self.error
+        return self.real.delete(id)
+
     async def save(self, conversation, **options):
         self.saves += 1
         self.is_holding = not self.gate.is_set()

@@ -60,15 +60,43 @@ async def test_a_renamed_call_can_be_rewritten_as_its_arguments_stream_in():
         assert pairs((await answered(threads)).conversation) == [(0, 0), (1, 1)]
 
 
+@pytest.mark.parametrize("outputs", [(1, 2, 3), (1, 1, 1)], ids=["polled", "only written again"])
 @on_a_loop
-async def test_an_approval_follows_its_renamed_call():
+async def test_the_very_same_call_is_a_new_one_if_it_gets_another_result(outputs):
+    async def respond(conversation, reply):
+        for output in outputs:
+            reply.add(call("p", "call_0", n=0))
+            reply.add(api.ToolResultPart(id="r", call_id="call_0", output=output))
+
+    async with Threads(MemoryStore(), respond) as threads:
+        assert pairs((await answered(threads)).conversation) == [(0, output) for output in sorted(set(outputs))]
+
+
+@on_a_loop
+async def test_parallel_calls_of_one_id_are_answered_in_order_after_the_turn_too():
+    async def respond(conversation, reply):
+        replies.append(reply)
+        for n in range(2):
+            reply.add(call(f"p{n}", "call_0", n=n))
+
+    replies = []
+    async with Threads(store := MemoryStore(), respond) as threads:
+        chat = await answered(threads)
+        for n in range(2):
+            replies[0].result("call_0", n)
+    assert pairs(store.load(chat.id)) == [(0, 0), (1, 1)]
+
+
+@pytest.mark.parametrize("by_stored_id", [True, False])
+@on_a_loop
+async def test_an_approval_follows_its_renamed_call(by_stored_id):
     async def respond(conversation, reply):
         if (last := conversation.messages[-1]).role == "user":
             reply.add(part := call("p", "call_0", n=last.text))
             reply.add(approvals.request(part, id="ask", policy_version="1"))
         else:
-            claimed = await reply.claim(last.parts[1].call_id, policy_version="1")
-            reply.result(claimed.call_id, claimed.arguments["n"])
+            claimed = await reply.claim(id := last.parts[1].call_id if by_stored_id else "call_0", policy_version="1")
+            reply.result(id, claimed.arguments["n"])
 
     async with Threads(MemoryStore(), respond) as threads:
         chat = await threads.new()

@@ -159,6 +159,112 @@ async def test_a_stop_reaches_the_worker_that_writes():
 
 
 @in_no_time
+async def test_a_session_that_was_held_idle_stops_and_decides_what_began_elsewhere():
+    async def respond(conversation, reply):
+        await booking(conversation, reply)
+        await asyncio.Event().wait()
+
+    store, booking = FaultyStore(), Booking()
+    async with (
+        Threads(store, respond) as here,
+        Threads(store.twin(), echo) as one,
+        Threads(store.twin(), booking) as other,
+    ):
+        stopper = await answered(one)
+        decider = await other.open(stopper.id)
+        await (ours := await here.open(stopper.id)).send("Book")
+        await stopper.stop()
+        assert ending(ours.conversation)[0] == "interrupted"
+        await decider.decide("ask-a", approved=True)
+        await decider.wait()
+    assert booking.ran == ["a"]
+
+
+@pytest.mark.parametrize("by", ["rename", "takeover"])
+@in_no_time
+async def test_a_request_to_stop_is_not_lost(by):
+    store = FaultyStore()
+    async with Threads(store, respond := Paused()) as here, Threads(store.twin(), echo) as there:
+        stale = store.real.load((ours := await started(here)).id)
+        store.gate.clear()
+        stopping = asyncio.create_task((theirs := await there.open(ours.id)).stop())
+        await asyncio.sleep(0.1)
+        if by == "rename":
+            store.real.save(stale.replace(metadata={"title": "Renamed"}))
+        else:
+            await stopping
+            await theirs.send("Something else")
+        store.gate.set()
+        await stopping
+        await ours.wait()
+        assert respond.cancelled.is_set()
+        assert b"x-lease" not in api.dumps(store.real.load(ours.id))
+
+
+@pytest.mark.parametrize("late", ["denial", "approval"])
+@in_no_time
+async def test_what_a_stalled_worker_writes_late_leaves_a_sound_history(late):
+    async def respond(conversation, reply):
+        if conversation.messages[-1].text == "Hello":
+            reply.add(part := call("p", "a"))
+            await asyncio.sleep(30 if late == "approval" else 0)
+            reply.add(approvals.request(part, id="ask", policy_version="1"))
+        elif late == "denial":
+            await asyncio.sleep(1)
+            reply.result("a", "declined", is_error=True)
+
+    store = FaultyStore()
+    async with Threads(store, respond) as here, Threads(store.twin(), respond) as there:
+        ours = await started(here)
+        await asyncio.sleep(1)
+        if late == "denial":
+            await ours.decide("ask", approved=False)
+        store.gate.clear()
+        await asyncio.sleep(15)
+        await (theirs := await there.open(ours.id)).send("Hello?")
+        await theirs.wait()
+        store.gate.set()
+        await ours.wait()
+    assert results(store.real.load(ours.id)) == (["declined"] if late == "denial" else [])
+
+
+@in_no_time
+async def test_a_fork_of_a_running_reply_is_not_running():
+    async with Threads(store := FaultyStore(), Paused()) as threads:
+        stored = store.real.load((await started(threads)).id)
+        store.real.save(history.fork(stored, at=stored.messages[-1].id, id="fork"))
+        assert not (await threads.open("fork")).is_replying
+
+
+@in_no_time
+async def test_a_claimed_call_that_the_responder_leaves_is_closed_and_closing_waits_for_its_tool():
+    async def respond(conversation, reply):
+        if conversation.messages[-1].role == "user":
+            return await Booking()(conversation, reply)
+        await reply.claim("a", policy_version="1")
+        asyncio.get_running_loop().call_later(3, reply.result, "a", "booked")
+
+    async with Threads(store := FaultyStore(), respond) as threads:
+        await (chat := await answered(threads)).decide("ask-a", approved=True)
+        await chat.wait()
+        assert (ending(chat.conversation)[0], results(store.real.load(chat.id))) == ("complete", ["unknown"])
+    assert results(store.real.load(chat.id)) == ["booked"]
+
+
+@in_no_time
+async def test_a_delete_that_fails_discards_nothing():
+    async with Threads(store := FaultyStore(), tool := SlowTool()) as threads:
+        chat = await running_tool(threads, tool)
+        store.error = OSError("disk full")
+        tool.go.set()
+        await asyncio.sleep(5)
+        with pytest.raises(OSError, match="disk full"):
+            await threads.delete(chat.id)
+        store.error = None
+    assert results(store.real.load(chat.id)) == ["booked"]
+
+
+@in_no_time
 async def test_a_decision_waits_for_a_reply_that_runs_elsewhere():
     async def respond(conversation, reply):
         await booking(conversation, reply)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -56,6 +57,19 @@ async def test_a_plain_store_saves_off_the_event_loop():
         await answered(threads)
     assert savers
     assert threading.current_thread() not in savers
+
+
+@on_a_loop
+async def test_tools_that_fill_the_default_executor_hold_up_no_save():
+    loop, done = asyncio.get_running_loop(), threading.Event()
+    loop.set_default_executor(ThreadPoolExecutor(1))
+    tool = loop.run_in_executor(None, done.wait)
+    try:
+        async with Threads(store := MemoryStore(), echo) as threads:
+            assert ending(store.load((await answered(threads)).id)) == ("complete", "Hello")
+    finally:
+        done.set()
+        await tool
 
 
 @on_a_loop

@@ -22,7 +22,7 @@ class Backlog:
         self._turns: list[Turn] = []
         self._retrying: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
-        self._is_discarded = False
+        self._is_sealed = False
         self.error: Exception | None = None
         """Why the last attempt failed, until one succeeds."""
 
@@ -34,9 +34,11 @@ class Backlog:
             thread = turn.onto(thread)
         return thread
 
-    def add(self, turn: Turn) -> None:
-        if turn not in self._turns and not self._is_discarded:
+    def add(self, turn: Turn) -> bool:
+        """Returns False once the backlog is sealed."""
+        if turn not in self._turns and not self._is_sealed:
             self._turns.append(turn)
+        return not self._is_sealed
 
     async def save(self) -> None:
         """Tries once, and raises if that fails."""
@@ -63,9 +65,13 @@ class Backlog:
     def stop_retrying(self) -> None:
         self._closing.set()
 
+    def seal(self) -> None:
+        """Takes no more turns."""
+        self._is_sealed = True
+
     def discard(self) -> None:
         """Forgets these turns and any later one, whose thread the user has deleted."""
-        self._turns, self.error, self._is_discarded = [], None, True
+        self._turns, self.error, self._is_sealed = [], None, True
 
     async def _retry(self, seconds: float, give_up: asyncio.Event) -> None:
         deadline, delay = clock() + seconds, _FIRST_DELAY

@@ -9,12 +9,15 @@ A conversation needs each call id once, and the responder goes on using the prov
 """
 
 import os
+import re
 from collections.abc import Callable
 
 from .. import ApprovalPart, ConversationException, ConversationPart, ToolCallPart
-from .._shared.calls import CLAIMED, OfCall, is_final
+from .._shared.calls import CLAIMED, OfCall, calls_of, is_final
 from .._shared.edits import with_member
 from ._draft import Draft
+
+_SUFFIX = "(?:-[0-9a-f]{8})?"
 
 
 class CallIds:
@@ -24,10 +27,17 @@ class CallIds:
         """The stored ids of the calls that go by each given id, oldest first."""
         self._parts: dict[str, str] = {}
         """The stored id of the last part that was given each id."""
+        self._repeated: dict[str, ToolCallPart] = {}
+        """By stored id, answered calls that were added again unchanged. Another result shows that one is new."""
+        self._answered_late: set[str] = set()
 
     def to_answer(self, given: str) -> str:
         """The oldest call of that name without a final result, or else the newest."""
         return self._first_without(given, is_final)
+
+    def note_late(self, stored: str) -> None:
+        """Counts a result that came after the turn, and is not in the draft."""
+        self._answered_late.add(stored)
 
     def to_claim(self, given: str) -> str:
         stored = self._first_without(given, lambda part: is_final(part) or CLAIMED in part.extra)
@@ -42,6 +52,8 @@ class CallIds:
             call_id = self._id_of_call(part, old)
         else:
             call_id = self._first_without(part.call_id, _is_approval if _is_approval(part) else is_final, old)
+            if is_final(part) and call_id in self._repeated and part != _as_given(old, part):
+                call_id = self._put_again(self._repeated.pop(call_id))
         is_renamed = call_id != part.call_id
         stored = with_member(part, "callId", call_id) if is_renamed else part
         # A rewritten call stays claimed, or it could run twice.
@@ -60,18 +72,28 @@ class CallIds:
             self._note(part.call_id, call_id)
         return stored
 
+    def _put_again(self, call: ToolCallPart) -> str:
+        stored = self._put_as(with_member(call, "callId", _fresh(call.call_id)), _fresh(call.id))
+        self._parts[call.id] = stored.id
+        self._note(call.call_id, stored.call_id)
+        return stored.call_id
+
     def _put_as(self, part: OfCall, id: str) -> OfCall:
         self._draft.put(stored := part if id == part.id else with_member(part, "id", id))
         return stored
 
     def _note(self, given: str, stored: str) -> None:
-        if stored not in (known := self._calls.setdefault(given, [])):
-            known.append(stored)
+        for name in given, stored:
+            if stored not in (known := self._calls.setdefault(name, [])):
+                known.append(stored)
 
     def _id_of_call(self, call: ToolCallPart, old: ConversationPart | None) -> str:
         if isinstance(old, ToolCallPart) and old.call_id in (call.call_id, *self._calls.get(call.call_id, ())):
             is_answered = old.call_id in self._with(is_final)
-            if not is_answered or (old.name, old.arguments) == (call.name, call.arguments):
+            if not is_answered:
+                return old.call_id
+            if (old.name, old.arguments) == (call.name, call.arguments):
+                self._repeated[old.call_id] = call
                 return old.call_id
         try:
             self._draft.conversation.tool_call(call.call_id)
@@ -83,9 +105,15 @@ class CallIds:
         self, given: str, matches: Callable[[ConversationPart], bool], old: ConversationPart | None = None
     ) -> str:
         """If each call of that name has such a part, this is the call of the part being replaced, or the newest."""
-        known, done = self._calls.get(given) or [given], self._with(matches)
+        known = self._calls.get(given) or self._open_in_history(given) or [given]
+        done = self._with(matches) | self._answered_late
         fallback = old.call_id if isinstance(old, OfCall) and old.call_id in known else known[-1]
         return next((id for id in known if id not in done), fallback)
+
+    def _open_in_history(self, given: str) -> list[str]:
+        """The calls of that name which an earlier turn left for an approval."""
+        name, calls = re.compile(re.escape(given) + _SUFFIX), calls_of(self._draft.conversation)
+        return [id for id, call in calls.items() if name.fullmatch(id) and not call.final_results]
 
     def _with(self, matches: Callable[[ConversationPart], bool]) -> set[str]:
         return {part.call_id for part in self._draft.added if isinstance(part, OfCall) and matches(part)}
@@ -93,6 +121,11 @@ class CallIds:
 
 def _is_approval(part: ConversationPart) -> bool:
     return isinstance(part, ApprovalPart)
+
+
+def _as_given(stored: ConversationPart | None, given: OfCall) -> ConversationPart | None:
+    """A stored part with the ids that the responder gave it."""
+    return stored.replace(id=given.id, call_id=given.call_id) if isinstance(stored, OfCall) else stored
 
 
 def _same_call(old: ConversationPart, new: OfCall) -> bool:

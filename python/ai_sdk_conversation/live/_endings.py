@@ -13,9 +13,11 @@ def awaits_approval(message: ConversationMessage) -> bool:
     return any(map(is_pending, message.parts))
 
 
-def finished(draft: Conversation) -> Conversation:
+def finished(draft: Conversation, *, has_claimed: bool) -> Conversation:
+    """A call that was claimed and got no result is closed. Other open calls are the app's to answer later."""
     message = draft.messages[-1]
-    return draft.with_message(message.replace(status="pending_approval" if awaits_approval(message) else "complete"))
+    ended = draft.with_message(message.replace(status="pending_approval" if awaits_approval(message) else "complete"))
+    return history.recover(ended) if has_claimed else ended
 
 
 def interrupted(draft: Conversation) -> Conversation:

@@ -34,8 +34,8 @@ class Lease:
 
     @classmethod
     def of(cls, message: ConversationMessage) -> Self | None:
-        """None unless the message is unfinished, and has a lease of this shape."""
-        match message.status in UNFINISHED and message.extra.get(LEASE):
+        """None unless the message has a lease of this shape."""
+        match message.extra.get(LEASE):
             case {"renewedAt": str(at), "seconds": int(seconds) | float(seconds), **rest} if seconds <= MAX_SECONDS:
                 with suppress(ValueError, OverflowError):
                     return cls(instant(at), seconds, rest.get("stop") is True)
@@ -59,12 +59,19 @@ class Stored:
         """`is_settled` says that nothing in it is unfinished, which spares a look at every message."""
         self.thread = thread
         self._is_settled = is_settled
-        leases = () if is_settled else ((each.id, Lease.of(each)) for each in thread.messages)
+        leases = (
+            () if is_settled else ((each.id, Lease.of(each)) for each in thread.messages if each.status in UNFINISHED)
+        )
         self._leases = {id: lease for id, lease in leases if lease}
 
     @property
     def is_running(self) -> bool:
-        return any(lease.is_live for lease in self._leases.values())
+        return bool(self.running)
+
+    @property
+    def running(self) -> set[str]:
+        """The ids of the messages whose leases hold."""
+        return {id for id, lease in self._leases.items() if lease.is_live}
 
     @property
     def shown(self) -> Conversation:
@@ -72,11 +79,16 @@ class Stored:
 
     @cached_property
     def _recovered(self) -> Conversation:
-        return history.recover(self.thread)
+        """A request to stop stays, since the writer may only be stalled and have yet to see it."""
+        thread = history.recover(self.thread)
+        for id, lease in self._leases.items():
+            if lease.is_stop_asked:
+                thread = lease.put_on(thread, id)
+        return thread
 
-    def asked_to_stop(self) -> Conversation:
+    def asked_to_stop(self, message_ids: set[str]) -> Conversation:
         thread = self.thread
         for id, lease in self._leases.items():
-            if lease.is_live and not lease.is_stop_asked:
+            if id in message_ids and not lease.is_stop_asked:
                 thread = replace(lease, is_stop_asked=True).put_on(thread, id)
         return thread

@@ -21,7 +21,7 @@ from .. import (
     ToolCallPart,
     ToolResultPart,
 )
-from .._shared.calls import CLAIMED, LEASE, OfCall, calls_of, is_final, is_pending, is_synthetic
+from .._shared.calls import CLAIMED, LEASE, Call, OfCall, calls_of, is_final, is_pending, is_synthetic
 from .._shared.edits import with_member, without_member
 from .._shared.native import changed_messages
 from .._shared.packing import fits
@@ -66,14 +66,19 @@ def _merged_message(
 ) -> ConversationMessage:
     found = {part.id: part for part in before.parts} if before else {}
     written = [part for part in mine.parts if found.get(part.id) != part]
-    calls = calls_of(thread) if any(map(is_synthetic, written)) else {}
-    parts = {part.id: part for part in stored.parts}
+    calls = calls_of(thread) if any(map(is_final, written)) else {}
+    own_calls = {part.call_id for part in written if isinstance(part, ToolCallPart)}
+    # A call that was closed for want of an approval is open again once its writer asks for one.
+    stored_ids = {part.id for part in stored.parts}
+    asked = {part.call_id for part in written if isinstance(part, ApprovalPart) and part.id not in stored_ids}
+    parts = {
+        p.id: p for p in stored.parts if not (isinstance(p, ToolResultPart) and is_synthetic(p) and p.call_id in asked)
+    }
     for part in written:
-        if isinstance(part, ToolResultPart) and is_synthetic(part):
-            # A stand-in is needed only for a call that nobody else has answered or removed.
-            if (part.call_id in calls and calls[part.call_id].final_results) or not (
-                part.call_id in calls or any(_is_call(each, part.call_id) for each in written)
-            ):
+        if isinstance(part, ToolResultPart) and is_final(part):
+            if (call := calls.get(part.call_id)) and _adds_nothing(part, call):
+                continue
+            if is_synthetic(part) and not call and part.call_id not in own_calls:  # its call has been removed
                 continue
         elif before and isinstance(part, ToolCallPart) and part.id in found:
             # A turn changes an earlier call only by claiming it.
@@ -91,8 +96,12 @@ def _merged_message(
     return without_member(message, LEASE).replace(metadata=_both(stored, mine))
 
 
-def _is_call(part: Part, call_id: str) -> bool:
-    return isinstance(part, ToolCallPart) and part.call_id == call_id
+def _adds_nothing(result: ToolResultPart, call: Call) -> bool:
+    """Whether it stands in for a result that is there, or repeats one that another worker has written."""
+    others = [each.part for each in call.final_results if each.part.id != result.id]
+    if is_synthetic(result):
+        return bool(call.final_results)
+    return any((other.output, other.is_error) == (result.output, result.is_error) for other in others)
 
 
 def _is_further(theirs: Part | None, ours: Part) -> bool:

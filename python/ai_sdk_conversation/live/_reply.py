@@ -60,6 +60,7 @@ class Reply:
             raise TypeError(f"expected a part, found {type(part).__name__}")
         if isinstance(part, ToolResultPart) and is_final(part) and self._turn.has_ended:
             self._turn.add_late(late := part.replace(call_id=self._ids.to_answer(part.call_id)))
+            self._ids.note_late(late.call_id)
             return late
         self._turn.require_open()
         if not isinstance(part, OfCall):

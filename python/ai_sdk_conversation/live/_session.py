@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from .. import Conversation, ConversationMessage, ConversationPart, TextPart
+from ..approvals import ApprovalException
 from ._actions import Decision, Outcome, sent
 from ._backlog import Backlog
 from ._context import Context, Tasks, log
@@ -56,6 +57,8 @@ class ChatSession:
         """The turn whose responder is at work."""
         self._reply: asyncio.Task[None] | None = None
         """Ends with the reply that is under way, here or elsewhere."""
+        self._ended_turns: weakref.WeakSet[Turn] = weakref.WeakSet()
+        """Those whose reply somebody still holds, as a tool that is running does."""
         self._acting = asyncio.Lock()
         self._follow_if_running()
 
@@ -102,8 +105,7 @@ class ChatSession:
 
         Raises ApprovalException if it is unknown or answered, and ConflictException if another process came first.
         """
-        decision = Decision(self.conversation, approval_id, approved)
-        await self._tasks.finish(self._decide(decision, self._saver.outside_changes))
+        await self._tasks.finish(self._decide(approval_id, approved))
 
     async def wait(self) -> None:
         """Return when the turn has ended. Raises the store's exception if its reply is not saved."""
@@ -121,17 +123,38 @@ class ChatSession:
 
         async def current() -> asyncio.Task[None] | None:
             async with self._acting:
+                if stop and self._state is State.IDLE:
+                    await self._look_again()
                 if stop and self._turn:
                     self._turn.stop()
                 elif stop and self._state is State.FOLLOWING:
-                    await self._saver.update(lambda _: self._stored().asked_to_stop())
+                    return self._tasks.spawn(self._stop_elsewhere())
                 return self._reply
 
-        if reply := await self._tasks.finish(current()) if self._tasks else None:
+        if reply := await self._tasks.finish(current()) if stop or self._tasks else None:
             await asyncio.wait([reply])
+            if not reply.cancelled():
+                reply.result()
         return bool(reply)
 
-    async def _decide(self, decision: Decision, changes: int) -> None:
+    async def _stop_elsewhere(self) -> None:
+        """Asks until the reply ends, since a plain save of an older version takes the request away."""
+        replies = self._stored().running
+        while self._state is State.FOLLOWING and (following := self._reply) and replies & self._stored().running:
+            await self._saver.update(lambda _: self._stored().asked_to_stop(replies))
+            await asyncio.wait([following], timeout=self._context.tick_seconds)
+        self._follow_if_running()
+
+    async def _decide(self, approval_id: str, approved: bool) -> None:
+        try:
+            decision = Decision(self.conversation, approval_id, approved)
+        except ApprovalException as error:
+            if error.code != "unknown_approval":
+                raise
+            await self._look_again()  # another worker may have asked
+            decision = Decision(self.conversation, approval_id, approved)
+        changes = self._saver.outside_changes
+
         def decided(thread: Conversation) -> Outcome:
             return decision.made_in(thread, has_changed_elsewhere=self._saver.outside_changes != changes)
 
@@ -140,6 +163,12 @@ class ChatSession:
                 return await self._act(decided)
             if self._reply:
                 await asyncio.wait([self._reply])
+
+    async def _look_again(self) -> None:
+        """Takes in what other workers have written. A turn's own saves do that while it runs."""
+        if self._saver.is_stored and self._state in (State.IDLE, State.FOLLOWING):
+            await self._saver.refresh()
+            self._follow_if_running()
 
     async def _act(self, action: Callable[[Conversation], Outcome]) -> None:
         outcome: Outcome
@@ -182,6 +211,7 @@ class ChatSession:
         try:
             await turn.run()
             self._turn = None
+            self._ended_turns.add(turn)
             self._backlog.add(turn)
             await self._backlog.save_patiently()
         finally:
@@ -204,9 +234,8 @@ class ChatSession:
             self._follow_if_running()
 
     def _on_late_result(self, turn: Turn) -> None:
-        if self._state in (State.CLOSED, State.DELETED):
+        if self._saver.is_deleted or not self._backlog.add(turn):
             raise RuntimeError("this reply's turn has ended, and its thread is closed")
-        self._backlog.add(turn)
         self._subscribers.resync()
         self._tasks.spawn(self._backlog.save_patiently())
 
@@ -267,11 +296,14 @@ class ChatSession:
 
     # What Threads does with its sessions.
 
+    @property
+    def _is_stored(self) -> bool:
+        return self._saver.is_stored
+
     async def _refresh(self) -> bool:
         """Takes in what other workers have written, and returns whether the thread still exists."""
-        if self._saver.is_stored and (self._state is State.FOLLOWING or not self._tasks):
-            await self._saver.refresh()
-            self._follow_if_running()
+        if self._state is State.FOLLOWING or not self._tasks:
+            await self._look_again()
         return self._state is not State.DELETED
 
     async def _discard(self) -> None:
@@ -284,8 +316,11 @@ class ChatSession:
 
     async def _close(self) -> None:
         """Saves what is left, and raises if that fails."""
+        tools = asyncio.gather(*(turn.let_tools_finish() for turn in self._ended_turns))
         self._wind_down(State.CLOSED)
+        await tools
         await self._tasks.join()
+        self._backlog.seal()
         await self._backlog.save_patiently()
         self._subscribers.end()
         if self.save_error and not self._saver.is_deleted:

@@ -84,7 +84,7 @@ class Threads:
         return await self._store.list(limit=limit, after=after)
 
     async def delete(self, id: str) -> bool:
-        """Stop a thread's reply and remove it, and return whether it was stored. Its session cannot save again."""
+        """Remove a thread and stop its reply, and return whether it was stored. Its session cannot save again."""
         self._require_open()
         if id not in self._deleting:
             self._deleting[id] = asyncio.create_task(self._delete(id))
@@ -92,17 +92,16 @@ class Threads:
 
     async def _delete(self, id: str) -> bool:
         try:
-            await self._discard_session(id)
+            # The session is discarded only once the store has agreed, or a failed delete would lose its reply.
+            is_new = (session := self._sessions.get(id)) is not None and not session._is_stored
             was_stored = await self._store.delete(id)
-            await self._discard_session(id)  # one that was being opened meanwhile
-            return was_stored
+            self._context.empty.pop(id, None)
+            if session := self._sessions.pop(id, None):
+                await session._discard()
+            # Only a first save can bring a thread back, and one may have been under way.
+            return (is_new and await self._store.delete(id)) or was_stored
         finally:
             del self._deleting[id]
-
-    async def _discard_session(self, id: str) -> None:
-        self._context.empty.pop(id, None)
-        if session := self._sessions.pop(id, None):
-            await session._discard()
 
     async def __aenter__(self) -> Self:
         return self

@@ -48,6 +48,7 @@ class Turn:
         """What the session saves to begin the turn."""
         self._written: Conversation | None = self.opening
         """The stored thread, as long as it holds nothing that the own view lacks."""
+        self._has_claimed = False
         self._running_tools: set[str] = set()
         self._tool_ended, self._save_now, self._stopping = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
@@ -89,7 +90,8 @@ class Turn:
         try:
             await asyncio.wait([responding, stopped], return_when=asyncio.FIRST_COMPLETED)
             if not responding.done():
-                await self._let_tools_finish(responding)
+                responding.add_done_callback(lambda _: self._tool_ended.set())
+                await self.let_tools_finish(unless=responding.done)
             if was_stopped := responding.cancel():
                 await asyncio.wait([responding], timeout=_GRACE_SECONDS)
         finally:
@@ -99,13 +101,22 @@ class Turn:
         draft = self._draft.conversation
         if was_stopped or responding.cancelled():
             self._ended = _endings.interrupted(draft)
+        elif error := responding.result():
+            self._ended = _endings.failed(draft, error)
         else:
-            self._ended = _endings.failed(draft, error) if (error := responding.result()) else _endings.finished(draft)
+            self._ended = _endings.finished(draft, has_claimed=self._has_claimed)
         if self.wrote_alone:
             for index, _ in changed_messages(draft, self._ended):
                 self._subscribers.emit(MessageUpdated(self._ended.messages[index]))
         else:
             self._subscribers.resync()
+
+    async def let_tools_finish(self, unless: Callable[[], bool] = lambda: False) -> None:
+        """Waits a while for the claimed tools, whose effect nobody would know of without their results."""
+        deadline = clock() + _GRACE_SECONDS
+        while self._running_tools and not unless() and (left := deadline - clock()) > 0:
+            self._tool_ended.clear()
+            await within(left, self._tool_ended)
 
     async def save(self) -> None:
         await self._update(lambda conversation: conversation)
@@ -132,6 +143,7 @@ class Turn:
         ended = without_stand_ins(self.own.with_message(reply.replace(parts=[*reply.parts, result])), [result])
         self._on_late_result(self)
         self._ended = ended
+        self.note_result(result.call_id)
 
     async def _respond(self) -> BaseException | None:
         try:
@@ -144,14 +156,6 @@ class Turn:
             log.exception("the responder failed in conversation %r", self._start.id)
             return error
         return None
-
-    async def _let_tools_finish(self, responding: asyncio.Task[object]) -> None:
-        """A cancelled tool may have had its effect, and nobody would know."""
-        responding.add_done_callback(lambda _: self._tool_ended.set())
-        deadline = clock() + _GRACE_SECONDS
-        while self._running_tools and not responding.done() and (left := deadline - clock()) > 0:
-            self._tool_ended.clear()
-            await within(left, self._tool_ended)
 
     async def _checkpoints(self) -> None:
         while True:
@@ -180,6 +184,7 @@ class Turn:
             # A save that raised may have happened, so the call is closed like any other whose outcome is unknown.
             if is_marked and not (self.has_ended or self._stopping.is_set()):
                 self._draft.mark_claimed(call_id)
+                self._has_claimed = True
 
     async def _update(self, change: Callable[[Conversation], Conversation]) -> None:
         own, is_alone = self.own, True

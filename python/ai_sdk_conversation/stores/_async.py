@@ -1,20 +1,35 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, ParamSpec, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from .. import Conversation
 from ._contract import FAST_FORWARD, ConversationStore, Expected, ScopedStore
 from ._errors import StoreException
 from ._summary import ConversationSummary
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_THREADS = 32
+_executors: "WeakKeyDictionary[object, Executor]" = WeakKeyDictionary()
+"""One for each event loop. Its threads end when the loop is freed."""
+
 
 async def _in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    import asyncio  # slow to import, and whoever awaits this has it already
+    """The loop's default executor would not do: a few slow tools in `asyncio.to_thread` fill it, and stop all saves."""
+    # These are slow to import, and whoever awaits this has them already.
+    import asyncio
+    import contextvars
+    from concurrent.futures import ThreadPoolExecutor
 
-    return await asyncio.to_thread(call, *args, **kwargs)
+    if (loop := asyncio.get_running_loop()) not in _executors:
+        _executors[loop] = ThreadPoolExecutor(_THREADS, "aiconv-store")
+    context = contextvars.copy_context()
+    return await loop.run_in_executor(_executors[loop], lambda: context.run(call, *args, **kwargs))
 
 
 class AsyncStore:

@@ -30,6 +30,7 @@ _Connection: TypeAlias = "psycopg.Connection[Any]"
 
 PATIENCE_SECONDS = 30.0
 _RECONNECT_SECONDS = 0.5
+_SILENCE_MILLISECONDS = 30_000
 _SETTINGS: dict[str, Any] = {"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"}
 _log = logging.getLogger("ai_sdk_conversation.stores")
 
@@ -60,7 +61,11 @@ def _begin(connection: _Connection, name: bytes) -> None:
     """Begin a transaction, which the connection's `with` block ends, and lock a name: a new thread has no row yet."""
     lock = int.from_bytes(hashlib.sha256(b"aiconv " + name).digest()[:8], signed=True)
     # Each later statement must see what was committed while this one waited for the lock.
-    connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock})")
+    # The server drops a writer that falls silent, as a suspended process does, or it would hold the lock for good.
+    connection.execute(
+        "BEGIN ISOLATION LEVEL READ COMMITTED; "
+        f"SET LOCAL idle_in_transaction_session_timeout = {_SILENCE_MILLISECONDS}; SELECT pg_advisory_xact_lock({lock})"
+    )
 
 
 @contextmanager
