@@ -125,7 +125,7 @@ def test_a_packed_tree_loses_the_bytes_in_its_text():
         ("data:image/png;base64,AAAA\nThanks", "_\nThanks"),
         (f"{URI[:50]}\n{ENCODED[:28]}\nAAAA\n\nThanks, all", "_\n\nThanks, all"),
         (f"{URI} is it, and {URI}.", "_ is it, and _."),
-        (json.dumps({"a": 'data:text/plain,a "b" c', "d": 1}), '{"a": "_", "d": 1}'),
+        (json.dumps({"a": 'data:text/plain,a "b" c', "d": 1}), r'{"a": "_ \"b\" c", "d": 1}'),
     ],
 )
 def test_the_text_around_the_bytes_stays(text, left):

@@ -9,41 +9,52 @@ JSON is not parsed, since it may be cut short, stand among other text, or be esc
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from . import shapes
-
-_DIGITS = r"(?:[A-Za-z0-9+/_-]++|\\++(?:/|u002[bBfF])|%2[bBfF])++"
-_PADDING = r"(?:=|%3[dD]|\\++u003[dD])"
-_BREAK = r"(?:[\r\n]|\\++[rn]|%0[aAdD])"
-# Base64 may be wrapped. What follows a gap belongs to it only if it cannot be a word of the text around it.
-_GAP = rf"(?:{_BREAK}|[ \t]|%20)++(?=[A-Za-z0-9+/\\_-]{{24}})"
-_LONG_LINES = rf"(?:{_GAP}{_DIGITS})++"
-_LAST_LINE = rf"{_BREAK}++{_DIGITS}"
-_BASE64 = rf"{_DIGITS}(?:{_LONG_LINES}(?:{_LAST_LINE}(?![ ,.:;!?]))?|{_LAST_LINE}(?={_PADDING}))?{_PADDING}{{0,2}}"
-_BASE64_RUN = re.compile(rf"(?:{_GAP})?{_BASE64}")
-_WHOLE_BASE64 = re.compile(rf"(?:{_DIGITS}|{_BREAK})++(?:{_PADDING}|{_BREAK})*+")
-_UNAMBIGUOUS = 24
+from .wrapping import SLASH, Run, declared_run, run_at
 
 _TOKEN = r"[\w.+*-]{1,100}+"
-_PARAMETERS = r"""(?:=\\*+"[^"\n]{0,200}+"|(?!(?i:data:))[^,\n"'])*+"""
-_HEADER = rf"(?i:data:)(?P<header>[ ]?(?P<type>{_TOKEN}(?P<subtype>\\*/{_TOKEN})?)?(?:[ ]?;{_PARAMETERS})?),"
-_NEW_WORD = r"(?:(?<![A-Za-z0-9+/])|(?<=\\[nrt]))"
-_SIGNED = rf"(?<![_-])(?=(?:{'|'.join(shapes.BASE64_SIGNATURES)})[A-Za-z0-9+/\\_-]{{16}}){_BASE64}"
+_PARAMETERS = r"""(?:=\\*+"[^"\n]{0,200}+"|(?<=[\w'])'(?=[\w'%])|(?!(?i:data:))[^,\n"'])*+"""
+_HEADER = rf"(?i:data:)(?P<header>[ ]?(?:{_TOKEN}(?:{SLASH}{_TOKEN})?)?(?:[ ]?;{_PARAMETERS})?),"
+_HEADER_IN_URL = r"(?i:data%3A(?P<quoted>[\w.%/+-]{0,200}?%3Bbase64)%2C)"
+_SIGNED = rf"(?:{'|'.join(shapes.BASE64_SIGNATURES)})(?=[A-Za-z0-9+/\\_%&#;-]{{16}})"
 # The lookahead lets the search skip to a possible first letter.
-_START = re.compile(rf"(?=[dDiRUJ/])(?:{_HEADER}|{_NEW_WORD}{_SIGNED})")
-_WHOLE_HEADER = re.compile(rf"\s*+(?i:data:)(?P<header>(?:{_TOKEN}/{_TOKEN})?(?:\s*;[^,]*+)?),")
+_START = re.compile(rf"(?=[dDiRUJ/])(?:{_HEADER}|{_HEADER_IN_URL}|{_SIGNED})")
+# A word also begins after an escape, a terminal's colour code or the sign of a diff.
+_BEFORE_WORD = re.compile(r"(?:\A|[^A-Za-z0-9+/_-]|\\[nrt]|\[[0-9;]*+[mK])[+-]?\Z")
+_LOOK_BACK = 40
 _IS_BASE64 = re.compile(r";\s*base64\s*(?:;|$)", re.IGNORECASE)
-_AFTER_QUOTE = {
-    '"': re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL),
-    '\\"': re.compile(r'(?:[^"\\]++|\\++(?!"))*+'),
-    "'": re.compile(r"[^'\n]*+"),
-}
-_UNQUOTED = re.compile(r"""(?:[^\s"<>()\\]++|\([^\s"()]*+\))*+""")
+_KINDS = r"(?i:application|audio|font|image|model|text|video)"
+_PLAIN_HEADER = re.compile(rf"""(?:{_KINDS}{SLASH}[A-Za-z][\w.+-]*+)?(?:; ?(?:\\*+"[^"]*+"|[^\s;,"])*+)*+""")
+_WHOLE_URI = re.compile(rf"(?i:data:)(?![^,]*(?i:base64)){_PLAIN_HEADER.pattern},(?![$%]?[{{s]\w*+}}?\Z)[!-\[\]-~]++")
+
+# A body that is not base64 ends at white space, unless it is an SVG document or fills an attribute.
+_LT, _GT = "(?:<|%3C)", "(?:>|%3E)"
+_SVG_TAG = rf"{_LT}svg(?:(?!{_LT}|{_GT}).)*+"
+_EMPTY = rf"(?:(?<=/)|(?<=%2F)){_GT}"
+_NO_SVG = rf"[^<%]++|(?!{_LT}{SLASH}?svg)."
+_SVG_END = rf"{_LT}{SLASH}svg{_GT}"
+_INNER_SVG = rf"{_SVG_TAG}(?>{_EMPTY}|(?:{_NO_SVG})*+{_SVG_END})"
+_SVG = re.compile(
+    rf"(?>{_LT}(?:\?|%3F)xml.{{0,500}}?(?={_LT}svg))?{_SVG_TAG}(?>{_EMPTY}|(?:{_NO_SVG}|{_INNER_SVG})*+{_SVG_END})",
+    re.DOTALL | re.IGNORECASE,
+)
+_BEFORE_ATTRIBUTE = re.compile(r"""(?:src=|href=|url\()\\*+(["'])\Z""")
+_ATTRIBUTE = {quote: re.compile(rf"(?:[^{quote}\\\n]|\\++(?![{quote}n]))*+(?=\\*+{quote})") for quote in "\"'"}
+_URI_TEXT = r"(?:[A-Za-z0-9_~/@&=+#-]++|%[0-9a-fA-F]{2}|\\++/)"
+_MARKS = r"[.,;:!?'*$]"
+_UNQUOTED = re.compile(rf"(?:{_MARKS}*+(?:{_URI_TEXT}|\((?:{_URI_TEXT}|{_MARKS})*+\)))*+")
 
 _NOT_OPENING = r"""\{(?!(?:\s|\\++n)*+\\*+["'])"""
 _JSON_TOKEN = re.compile(
     rf"""[{{}}]|["'](?P<key>\w{{1,40}}+)\\*+["']\s*+:\s*+"""
-    rf"""(?:\\*+(?:"(?P<double>(?:[^"{{]++|{_NOT_OPENING})*+)|'(?P<single>(?:[^'{{]++|{_NOT_OPENING})*+)))?"""
+    rf"""(?:b?\\*+(?:"(?P<double>(?:[^"{{]++|{_NOT_OPENING})*+)|'(?P<single>(?:[^'{{]++|{_NOT_OPENING})*+)))?"""
+)
+# MCP's objects, as Python and JavaScript print them.
+_PRINTED = re.compile(
+    r"""(?:type(?:=|: )\\*+["'](?:image|audio)\\*+["'],?\s++data|(?:mimeType|mime_type|meta)=\S{1,100}+ blob)"""
+    r"""(?:=|: )\\*+["'](?=(?P<value>[^"']*+))"""
 )
 _ANY_KEY = re.compile(rf"""["'](?:{"|".join(shapes.KEYS)})\\*+["']""")
 
@@ -58,68 +69,73 @@ class Span:
     end: int
     header: str | None = None
     """What a URI has between its scheme and its comma."""
+    gap: str = ""
+    """What stands between the lines of wrapped base64."""
 
     @property
     def is_base64(self) -> bool:
         return self.header is None or bool(_IS_BASE64.search(self.header))
 
 
-def could_be_base64(text: str) -> bool:
-    """Whether a text that is declared as base64 looks like it. A short one must be padded, unlike most words."""
-    return bool(_WHOLE_BASE64.fullmatch(text)) and (len(text) >= _UNAMBIGUOUS or len(text) % 4 == 0)
-
-
 def whole_uri(text: str, *, is_uri: bool) -> Span | None:
     """The span of a text that is one `data:` URI and nothing else. `is_uri` says that it cannot be anything more."""
-    if is_uri and text.lstrip()[:5].lower() == "data:" and (comma := text.find(",")) > 0:
+    is_whole = text.lstrip()[:5].lower() == "data:" if is_uri else _WHOLE_URI.fullmatch(text)
+    if is_whole and (comma := text.find(",")) > 0:
         return Span(0, comma + 1, len(text), text[text.index(":") + 1 : comma])
-    if not (found := _WHOLE_HEADER.match(text)):
-        return None
-    span = Span(0, found.end(), len(text), found["header"])
-    return span if not span.is_base64 or _WHOLE_BASE64.fullmatch(text, span.body) else None
+    return None
 
 
-def spans_in(text: str) -> Iterator[Span]:
-    """In order, and none inside another."""
+def spans_in(text: str, *, is_declared: bool = False) -> Iterator[Span]:
+    """In order, and none inside another. `is_declared` says that the text should be base64."""
+    spans = [*_by_start(text), *_by_shape(text)]
+    for printed in _PRINTED.finditer(text):
+        spans += _bare(_declared_in(text, *printed.span("value")))
+    if is_declared:
+        spans += _bare(declared_run(text, 0, len(text)))
     end = 0
-    for span in sorted((*_by_start(text), *_by_shape(text)), key=lambda span: (span.start, -span.end)):
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if span.start >= end and span.body < span.end:
             yield span
             end = span.end
 
 
+def _bare(run: Run | None) -> list[Span]:
+    return [Span(run.start, run.start, run.end, gap=run.gap)] if run else []
+
+
+def _declared_in(text: str, start: int, stop: int) -> Run | None:
+    """The base64 of a quoted value. In one that is never closed, the text's later lines may be anything."""
+    run = declared_run(text, start, stop if stop < len(text) else stop + 1)
+    return run or (declared_run(text, start, stop) if stop == len(text) else None)
+
+
 def _by_start(text: str) -> Iterator[Span]:
     """URIs, and base64 that begins as a known kind of file does."""
-    at, last_svg = 0, text.rfind("</svg>")
+    at = 0
     while found := _START.search(text, at):
         start, at = found.span()
-        if (header := found["header"]) is None:
-            yield Span(start, start, at)
-            continue
-        if _IS_BASE64.search(header):
-            end = run.end() if (run := _BASE64_RUN.match(text, at)) else at
-        elif not _is_uri(found):
-            at = found.start("header")
-            continue
-        elif at < last_svg and text.startswith(("<svg", "<?xml"), at):
-            end = text.index("</svg>", at) + len("</svg>")
+        header = unquote(found["quoted"]) if found["quoted"] else found["header"]
+        if header is None:
+            if _before(_BEFORE_WORD, text, start) and (run := run_at(text, start)):
+                yield from _bare(run)
+                at = run.end
+        elif _IS_BASE64.search(header):
+            if run := run_at(text, at):
+                yield Span(start, run.start, run.end, header, run.gap)
+                at = run.end
+        elif _before(_BEFORE_WORD, text, start) and _PLAIN_HEADER.fullmatch(header):
+            body = _SVG.match(text, at)
+            if not body and (attribute := _before(_BEFORE_ATTRIBUTE, text, start)):
+                body = _ATTRIBUTE[attribute[1]].match(text, at)
+            if body := body or _UNQUOTED.match(text, at):
+                yield Span(start, at, body.end(), header)
+                at = body.end()
         else:
-            before = text[max(start - 2, 0) : start]
-            body = (_AFTER_QUOTE.get(before) or _AFTER_QUOTE.get(before[-1:]) or _UNQUOTED).match(text, at)
-            end = body.end() if body else at
-        yield Span(start, at, end, header)
-        at = end
+            at = found.start("header")
 
 
-def _is_uri(found: re.Match[str]) -> bool:
-    """Whether a header without `base64` begins a URI, unlike those of `metadata:a/b,c` and `data: 1/2, 3/4`."""
-    before = found.string[max(found.start() - 2, 0) : found.start()]
-    if before[-1:].isalnum() and not before.startswith("\\"):
-        return False
-    kinds = ("application", "audio", "font", "image", "model", "text", "video")
-    if found["subtype"]:
-        return found["header"].lower().startswith(kinds)
-    return not found["type"] and not found["header"].startswith(" ")
+def _before(pattern: re.Pattern[str], text: str, at: int) -> re.Match[str] | None:
+    return pattern.search(text, max(at - _LOOK_BACK, 0), at)
 
 
 @dataclass(slots=True)
@@ -130,12 +146,10 @@ class _Object:
 
     def spans(self, text: str) -> Iterator[Span]:
         for key, span in self.candidates:
-            if shapes.is_data_object(key, self.members) or (
-                shapes.is_foreign_base64(key, self.members, self.parent)
-                and (span.end == len(text) or could_be_base64(text[span.start : span.end]))
-                and _WHOLE_BASE64.fullmatch(text, span.start, span.end)
-            ):
-                yield span
+            if shapes.is_data_object(key, self.members):
+                yield from _bare(_declared_in(text, span.start, span.end)) or [span]
+            elif shapes.is_foreign_base64(key, self.members, self.parent):
+                yield from _bare(_declared_in(text, span.start, span.end))
 
 
 def _by_shape(text: str) -> Iterator[Span]:

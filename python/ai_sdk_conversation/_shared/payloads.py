@@ -1,21 +1,19 @@
 """The bytes that a place holds, however they are spelled."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from urllib.parse import unquote, unquote_to_bytes
+from urllib.parse import unquote_to_bytes
 
 from . import shapes
 from .base64 import decode_any_base64, decode_canonical_base64
 from .content import STORED, STRIPPED
-from .embedded import Span, could_be_base64, spans_in, whole_uri
+from .embedded import Span, spans_in, whole_uri
 from .native import Sieve
 from .places import Place, Role
+from .wrapping import unescaped
 
 BYTES = Sieve(keys=shapes.KEYS, needles=("data:", *shapes.HINTS, *shapes.BASE64_SIGNATURES))
 """Picks each string that may hold bytes."""
-
-_ESCAPE = re.compile(r"\\++(?:u00([0-9a-fA-F]{2})|([rn])|(?=/))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +28,7 @@ class Payload:
     span: Span | None = None
     """Where it is, unless the string is declared to be base64."""
     is_whole: bool = True
-    """Whether the string holds nothing else."""
+    """Whether the string holds nothing else but white space."""
     is_data_object: bool = False
     """Whether the string is the `base64` of the wire format's own data object."""
 
@@ -47,22 +45,24 @@ def payloads_at(place: Place) -> Iterator[Payload]:
         yield Payload(data, is_data_object=is_ours)
         return
     text = string.text()
-    if is_ours or (is_declared and could_be_base64(text)):
-        yield Payload(_leniently_decoded(text), text, is_data_object=is_ours)
+    if is_ours:
+        yield Payload(_leniently_decoded(text), text, is_data_object=True)
     elif place.role is not Role.PROSE and (span := whole_uri(text, is_uri=place.role is Role.FILE_URI)):
         yield _payload(text, span)
     else:
-        spans = (span for span in spans_in(text) if not text.startswith((STORED, STRIPPED), span.start))
-        yield from (_payload(text, span) for span in spans)
+        for span in spans_in(text, is_declared=is_declared):
+            if not text.startswith((STORED, STRIPPED), span.start):
+                yield _payload(text, span)
 
 
 def _payload(text: str, span: Span) -> Payload:
-    body, is_whole = text[span.body : span.end], span.end - span.start == len(text)
+    body = text[span.body : span.end]
+    is_whole = 2 * (span.end - span.start) > len(text) and not (text[: span.start] + text[span.end :]).strip()
     if not span.is_base64:
         data = unquote_to_bytes(body.encode("utf-8", "surrogatepass"))
     elif (exact := decode_canonical_base64(body)) is None:
-        data = _leniently_decoded(body)
-    elif span.header is None or text.startswith("data:", span.start):
+        data = _leniently_decoded(body.replace(span.gap, ""))
+    elif span.header is None or text[span.start : span.body] == f"data:{span.header},":
         return Payload(exact, None, span.header, span, is_whole)
     else:
         data = exact
@@ -70,15 +70,11 @@ def _payload(text: str, span: Span) -> Payload:
 
 
 def _leniently_decoded(text: str) -> bytes:
-    """The bytes of base64 in any spelling, with the escapes of JSON or of a URL too. Other text stands for itself."""
+    """The bytes of base64 in any spelling, even with escapes. Other text stands for itself."""
     try:
-        return decode_any_base64(unquote(_ESCAPE.sub(_unescaped, text)))
+        return decode_any_base64(unescaped(text))
     except ValueError:
         return text.encode("utf-8", "surrogatepass")
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16)) if escape[1] else ""
 
 
 def replaced(place: Place, replacements: Iterable[tuple[Span | None, str]]) -> str:

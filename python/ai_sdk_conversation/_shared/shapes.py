@@ -29,7 +29,8 @@ _SIGNATURES = {
     "audio/wav": rb"RIFF....WAVE",
     "application/pdf": rb"%PDF-",
 }
-BASE64_SIGNATURES = ("iVBORw0KGgo", "/9j/4", "/9j/2", "/9j/7", "R0lGOD", "UklGR", "JVBERi0")
+_JPEG = tuple(f"/9j/{digit}" for digit in "wx234567/")  # the digit begins the first segment's marker
+BASE64_SIGNATURES = ("iVBORw0KGgo", *_JPEG, "R0lGOD", "UklGR", "JVBERi0")
 """How such files begin in base64, by which they are known under any key."""
 
 
