@@ -60,7 +60,6 @@ def test_every_scope_byte_and_time_comes_back(store, new_address, name):
 def test_scopes_are_relative_to_the_views():
     filled(store := stores.MemoryStore())
     stores.backup(store.scoped("acme"), "backup.jsonl")
-    assert b"acme" not in Path("backup.jsonl").read_bytes()
     stores.restore("backup.jsonl", (other := stores.MemoryStore()).scoped("new"))
     assert everything(other) == everything(store.scoped("acme"), ("new",))
 
@@ -129,6 +128,7 @@ def test_no_record_reaches_outside_the_view(store, scope):
         (record(None), "wrong_type"),
         (record({"scope": []}), "wrong_type"),
         *((record({"version": 1, "scope": scope}), "wrong_type") for scope in ("ann", [""], [1], None)),
+        (record({"version": 1, "scope": [], "view": "ann"}), "wrong_type"),
         *((record({"version": 1, "scope": [], "updatedAt": time}), "wrong_type") for time in (1, "2026-01-01")),
         *((record({"version": 1, "scope": [], "fields": text}), "wrong_type") for text in (1, "{", "{}", "[1}")),
     ],

@@ -143,7 +143,7 @@ def test_an_archive_or_another_programs_file_is_no_thread(store, folder, name, c
     store.save(chat("export", "First"), expected=None)
     store.save(saved := chat("export", "Second"), expected=stores.ANY)
     assert (ids(store), store.load("export")) == (["export"], saved)
-    assert [name in str(fault) for fault in store.faults()] == [True]
+    assert [name in str(fault) for fault in store.faults()] == ([] if content == FOREIGN["settings"] else [True])
     assert (store.delete("export"), store.load("export")) == (True, None)
     assert (files(folder), (folder / name).read_bytes()) == ([name], content)
 

@@ -72,6 +72,7 @@ def test_converting_a_backup_takes_its_times_into_the_records(stored):
 
 
 def test_a_backup_of_version_1():
+    assert stores.restore(DATA / "backups-0.2.0" / "backup.jsonl", stores.MemoryStore().scoped("acme")).written == 2
     with stores.open_store("restored.db") as store:
         assert stores.restore(DATA / "backups-0.2.0" / "backup.jsonl", store).written == 4
         marked = b'{"n":1.50,"x-aiconv-backup":{"scope":["other"]},"schemaVersion":1,"id":"marked","messages":[]}'

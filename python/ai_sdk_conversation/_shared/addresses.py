@@ -7,13 +7,21 @@ from pathlib import Path
 
 MARKER = ".aiconv-store"
 """The file that makes a folder a store."""
+SCOPES = "scopes"
+"""The folder in which a folder store keeps its scopes."""
 
+_MISTYPED_URL = re.compile(r"(postgres|postgresql|sqlite|memory):(?!//)")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+_-]+)://(.*)", re.DOTALL)
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SMALLEST_DATABASE = 512
 
 
 def scheme_of(name: str) -> str | None:
+    """Raises ValueError for a store's URL that lacks a slash, which would otherwise name a local folder."""
+    if mistyped := _MISTYPED_URL.match(name):
+        raise ValueError(
+            f"a store's URL begins with {mistyped[1]}://, with two slashes; for a local path, put ./ first"
+        )
     return url[1] if (url := _URL.fullmatch(name)) else None
 
 
@@ -29,7 +37,13 @@ def is_sqlite(name: str) -> bool:
 
 def is_store(name: str) -> bool:
     """Whether to read this as a store. A folder that no store has written to is just files."""
-    return bool(scheme_of(name)) or is_sqlite(name) or os.path.isfile(os.path.join(name, MARKER))
+    return bool(scheme_of(name)) or is_sqlite(name) or _is_marked(name)
+
+
+def _is_marked(folder: str) -> bool:
+    """A copy such as `cp -r chats/*` makes has lost its own marker, but not those of its scopes."""
+    below = os.walk(os.path.join(folder, SCOPES))
+    return os.path.isfile(os.path.join(folder, MARKER)) or any(MARKER in files for _, _, files in below)
 
 
 def can_be_store(name: str) -> bool:
@@ -41,6 +55,17 @@ def is_snapshot_name(path: str | os.PathLike[str]) -> bool:
     """Whether a folder store takes a file of this name for a thread."""
     name = os.path.basename(path)
     return name.lower().endswith(".json") and not name.startswith(".")
+
+
+def refuse_to_replace_store(output: str | os.PathLike[str]) -> None:
+    """Raises ValueError if a file of this name would take the place of a database or of a folder store's thread."""
+    name = os.fsdecode(output)
+    real = os.path.realpath(name)
+    is_thread = os.path.exists(real) and any(
+        is_snapshot_name(path) and _is_marked(os.path.dirname(path)) for path in (name, real)
+    )
+    if scheme_of(name) or is_thread or is_sqlite(re.sub(r"-(wal|shm|journal)\Z", "", real)):
+        raise ValueError(f"{shown(name)} is a store, or part of one: write to another file")
 
 
 def shown(name: str) -> str:

@@ -5,12 +5,13 @@ import glob
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from .. import _core
+from .. import Conversation, _core
 from .._atomic import descriptor_named
+from .addresses import SCOPES, is_snapshot_name, is_sqlite, is_store, scheme_of, shown
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -23,6 +24,18 @@ def suffixes(path: Path) -> tuple[str, str]:
     """The suffix that names a file's content, and the one that names its compression. Either may be empty."""
     stem, last = os.path.splitext(os.path.normpath(path).lower())
     return (os.path.splitext(stem)[1], last) if last in COMPRESSIONS else (last, "")
+
+
+def is_readable_name(name: str) -> bool:
+    """Whether a folder that is a source gives a file of this name."""
+    return not name.startswith(".") and suffixes(name)[0] in READABLE
+
+
+@dataclass(frozen=True, slots=True)
+class WithSource:
+    """In the place of a transform's function, one that is also told the name of each record's file."""
+
+    function: Callable[[Conversation, str], Conversation | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +85,11 @@ def _expand(source: Path | Shard) -> list[Shard]:
             raise OSError("standard input is closed")
         return [Shard("-", None, None)]
     name = os.fsdecode(source)
+    if scheme_of(name) or (os.path.isfile(name) and is_sqlite(name)):
+        raise ValueError(
+            f"{shown(name)} names a store, and not a file: list it with `aiconv list STORE`, "
+            "or read its threads from `aiconv convert STORE -o -`"
+        )
     # A file whose name has brackets in it is that file, and not a pattern.
     is_pattern = not os.path.lexists(name) and glob.escape(name) != name
     names = sorted(glob.glob(name, recursive=True)) if is_pattern else [name]
@@ -89,8 +107,7 @@ def _walk(folder: str) -> Iterator[str]:
 
     for parent, folders, files in os.walk(folder, onerror=fail):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        wanted = (name for name in files if not name.startswith(".") and suffixes(name)[0] in READABLE)
-        yield from (os.path.join(parent, name) for name in sorted(wanted))
+        yield from (os.path.join(parent, name) for name in sorted(filter(is_readable_name, files)))
 
 
 def _shard(name: str, *, must_exist: bool) -> Shard:
@@ -107,6 +124,26 @@ def _shard(name: str, *, must_exist: bool) -> Shard:
 def total_size(shards: Iterable[Shard]) -> int | None:
     sizes = [shard.size for shard in shards]
     return None if None in sizes else sum(filter(None, sizes))
+
+
+def refuse_to_flatten(sources: Iterable[Path]) -> None:
+    """Raises ValueError if a folder store's threads would lose their scopes. Naming one scope's own files is fine."""
+    named: set[str] = set()
+    for source in map(os.fsdecode, sources):
+        if is_store(source):
+            folders = [os.path.abspath(source)]
+        else:
+            files = (os.path.abspath(shard.name) for shard in _expand(source) if is_snapshot_name(shard.name))
+            folders = list(dict.fromkeys(map(os.path.dirname, files)))
+        for folder in folders:
+            store, holder = os.path.split(os.path.dirname(folder))
+            if holder == SCOPES:
+                named.add(folder)
+                if len(named) > 1 or not (os.path.abspath(source) + os.sep).startswith(folder + os.sep):
+                    raise ValueError(
+                        f"{source}: the threads in {folder} would lose their scope: "
+                        f"name the store itself, {store} (if it has lost its hidden files, save in it once first)"
+                    )
 
 
 def refuse_to_overwrite(shards: Iterable[Shard], *outputs: Path | None) -> None:

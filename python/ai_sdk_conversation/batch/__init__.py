@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 from .. import Conversation, _core
 from .._files import MAX_BYTES
 from .._public import publish
+from .._shared.addresses import refuse_to_replace_store
 from .._shared.sources import Path, expand, refuse_to_overwrite, suffixes
 from . import _cluster, _engine, _output
 from ._arrow import ArrowParts
@@ -155,7 +156,9 @@ def transform(
     output = replace(output, limit=_output.limit_for(output.path, reading.shards))
     kept = None
     if rejects is not None:
-        kept = _output.Rejects(name := os.fsdecode(rejects), _output.limit_for(name, reading.shards))
+        refuse_to_replace_store(name := os.fsdecode(rejects))
+        _engine.refuse_to_lose_records(name, reading.settings)
+        kept = _output.Rejects(name, _output.limit_for(name, reading.shards))
     try:
         if client is None:
             tally = _engine.rewrite(reading, function, output, kept, on_error)

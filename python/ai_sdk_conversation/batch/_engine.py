@@ -5,11 +5,13 @@ import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NoReturn, TypeAlias
 
 from .. import Conversation, _core
-from .._shared.sources import Shard, total_size
+from .._shared.names import OWN
+from .._shared.sources import READABLE, Shard, WithSource, expand, suffixes, total_size
 from . import _foreign, _output
 from ._reports import LargeConversation, OnError, Record, Tally
 
@@ -18,6 +20,7 @@ Function: TypeAlias = Callable[[Conversation], Conversation | None]
 
 
 MAX_WORKERS = 1024
+_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,18 @@ def scan(reading: Reading) -> Generator[Record, None, None]:
             yield from reading.records(step)
 
 
+def refuse_to_lose_records(rejects: str, settings: Settings) -> None:
+    """Raises ValueError if the file for the rejects holds good records, and so is not an earlier run's rejects."""
+    if _output.is_stream(rejects) or not os.path.isfile(rejects):
+        return
+    # A run that reads another format may itself have rejected snapshots, so then the name decides.
+    for format in {settings.format, OWN} if suffixes(rejects)[0] in READABLE else {settings.format}:
+        with closing(scan(Reading(expand([rejects]), replace(settings, format=format)))) as records:
+            codes = Counter(record.error and record.error.code for record in islice(records, _SAMPLE))
+        if codes[None] and 2 * codes[None] >= codes.total() - codes["too_large"]:
+            raise ValueError(f"{rejects} holds valid conversations: keep the rejects in another file")
+
+
 def checked_steps(
     reading: Reading, task: str, on_error: OnError | None, rejects: _output.Write | None = None
 ) -> Generator[_core._Step, None, None]:
@@ -157,7 +172,10 @@ def rewrite(
 def _applied(function: Function | None, record: Record) -> Conversation | None:
     assert record.conversation is not None
     try:
-        result = function(record.conversation) if function else record.conversation
+        if isinstance(function, WithSource):
+            result = function.function(record.conversation, record.source)
+        else:
+            result = function(record.conversation) if function else record.conversation
         if result is not None and not isinstance(result, Conversation):
             raise TypeError(f"the function must return a Conversation or None, not {type(result).__name__}")
     except Exception as error:

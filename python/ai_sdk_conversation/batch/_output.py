@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Self, TypeAlias, cast
 
 from .. import Conversation, _core, dumps
 from .._atomic import Limit, atomic_write, descriptor_named
+from .._shared.addresses import refuse_to_replace_store
 from .._shared.names import CONTAINERS, OWN
 from .._shared.sources import LINES, Path, Shard, suffixes
 from . import _foreign
@@ -50,6 +51,7 @@ class Target:
     def of(cls, path: Path, container: str | None, indent: int | None, format: str) -> Self:
         _foreign.require_format(format, "the format to write")
         name = os.fsdecode(path)
+        refuse_to_replace_store(name)
         content, compression = suffixes(name)
         if container not in (None, *CONTAINERS):
             raise ValueError(f"container must be one of {', '.join(CONTAINERS)}, not {container!r}")

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import signal
 import stat
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
+from .._shared.addresses import shown
 from . import _convert, _list, _serve, _show, _stats, _validate
 from ._terminal import CANNOT_RUN, complain, describe_os_error, harmless
 
@@ -18,7 +20,8 @@ __all__: list[str] = []
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        super().error(harmless(message))  # it may quote file names
+        # The message may quote file names and URLs.
+        super().error(harmless(re.sub(r"\w+://\S+", lambda url: shown(url[0]), message)))
 
 
 def _parser() -> argparse.ArgumentParser:

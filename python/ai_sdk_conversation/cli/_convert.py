@@ -6,7 +6,7 @@ import sys
 from .. import ConversationException
 from .._shared import addresses
 from .._shared.names import CONTAINERS, FORMATS, OWN
-from .._shared.sources import expand
+from .._shared.sources import expand, refuse_to_flatten
 from . import _batch
 from ._list import add_scope_option
 from ._terminal import BAD_DATA, OK, Commands, complain, harmless
@@ -43,6 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
     report_to = sys.stderr if is_piped else sys.stdout
     # On a cluster, a folder is where the parts go.
     is_to_store = addresses.can_be_store(arguments.output) and not arguments.scheduler
+    if addresses.scheme_of(arguments.output) == "memory":
+        raise ValueError("memory:// keeps nothing once the command ends: write to a file or to another store")
+    refuse_to_flatten(arguments.sources)
     try:
         if is_to_store or any(map(addresses.is_store, arguments.sources)):
             from ._transfer import transfer

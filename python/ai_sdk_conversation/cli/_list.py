@@ -29,8 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
     with _stores.opened(arguments.store, arguments.scope) as store:
         groups = stores.group_by_recency(store.list(limit=arguments.limit), now=datetime.now())
         faults = list(store.faults())
-        if not groups and store.scopes():
-            complain(f"the conversations are in the scopes below: add {_stores.scope_options(store)}")
+        if not groups:
+            _stores.point_to_scopes(store)
     if arguments.json:
         fields = [{"label": label, "conversations": list(map(asdict, summaries))} for label, summaries in groups]
         print(json.dumps(fields, indent=2, default=datetime.isoformat))

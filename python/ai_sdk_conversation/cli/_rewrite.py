@@ -11,10 +11,12 @@ from typing import Any, TypeAlias
 
 from .. import Conversation, batch
 from .._files import MAX_BYTES
+from .._shared.addresses import is_store, refuse_to_replace_store
 from .._shared.drafts import drafted, would_replace
 from .._shared.names import OWN
-from .._shared.sources import Shard, refuse_to_overwrite, suffixes
-from .._shared.stamps import Thread, TimesFiles, stamped, unstamped
+from .._shared.sources import Shard, WithSource, refuse_to_overwrite, suffixes
+from .._shared.stamps import Thread, TimesFiles, stamped, times_file, unstamped
+from .._shared.text import quoted
 from . import _batch
 
 Step: TypeAlias = Callable[[Conversation], Conversation]
@@ -48,14 +50,17 @@ def rewrite(
 ) -> batch.TransformReport:
     """Write the records to `target`. A result that is empty, or lacks what could not be read, replaces no file."""
     refuse_to_overwrite(files, target, arguments.rejects)
+    refuse_to_replace_store(target)
     sources: Sequence[Any] = files
+    change = _change(arguments, files, is_for_store)
+    function: Any = change and WithSource(change)
     with (
         _batch.options(arguments, errors_to=sys.stderr) as options,
         drafted(target) if os.path.isfile(target) and not arguments.scheduler else nullcontext(target) as draft,
     ):
         options.setdefault("max_bytes", max_bytes)
         report = batch.transform(
-            _change(arguments, files, is_for_store),
+            function,
             *sources,
             to=arguments.to,
             target=draft,
@@ -66,6 +71,8 @@ def rewrite(
         )
         if (is_partial or "damaged_stream" in report.by_code) and would_replace(draft, target):
             raise KeptTarget(target)
+        if report.valid and not report.written:
+            raise ValueError(f"the backup has no scope {' / '.join(map(quoted, arguments.scope))}")
         if not (report.written or arguments.allow_empty) and would_replace(draft, target):
             raise ValueError(f"{target} was left as it is, since the result is empty; to empty it, pass --allow-empty")
     return report
@@ -79,27 +86,35 @@ class _Change:
     times: TimesFiles
     reads_stamps: bool
     writes_stamps: bool
+    view: tuple[str, ...]
+    is_for_store: bool
 
-    def __call__(self, record: Conversation) -> Conversation:
-        thread = unstamped(record) if self.reads_stamps else Thread(record)
+    def __call__(self, record: Conversation, source: str) -> Conversation | None:
+        thread = (unstamped(record) if self.reads_stamps else Thread(record)).within(self.view)
+        if thread is None:
+            return None
+        if thread.view and thread.view[: len(self.view)] != self.view and not self.is_for_store:
+            raise ValueError(f"{source} is the backup of another scope than --scope names")
         conversation = thread.conversation
         for step in self.steps:
             conversation = step(conversation)
         if not self.writes_stamps:
             return conversation
-        return stamped(self.times.dated(thread._replace(conversation=conversation)))
+        return stamped(self.times.dated(thread._replace(conversation=conversation), source))
 
 
 def _change(arguments: argparse.Namespace, files: Sequence[Shard], is_for_store: bool) -> _Change | None:
     """None if the records can be copied as they are. For a store they are read, so that a bad stamp shows early."""
     steps = _steps(arguments)
-    if is_parquet(arguments) and not steps:  # its rows have no place for a stamp
+    view = tuple(arguments.scope or ())
+    must_change = bool(steps or (view and not all(map(is_store, arguments.sources))))
+    if is_parquet(arguments) and not must_change:  # its rows have no place for a stamp
         return None
-    times = TimesFiles(file.name for file in files if file.path)
-    change = _Change(steps, times, reads_stamps=arguments.format == OWN, writes_stamps=arguments.to == OWN)
-    return (
-        None if change.reads_stamps and change.writes_stamps and not (steps or times.paths or is_for_store) else change
-    )
+    reads_stamps, writes_stamps = arguments.format == OWN, arguments.to == OWN
+    has_times = any(times_file(file.name) for file in files if file.path)
+    if reads_stamps and writes_stamps and not (must_change or has_times or is_for_store):
+        return None
+    return _Change(steps, TimesFiles(), reads_stamps, writes_stamps, view, is_for_store)
 
 
 def _steps(arguments: argparse.Namespace) -> list[Step]:

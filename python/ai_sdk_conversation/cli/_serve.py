@@ -49,6 +49,8 @@ def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         if is_store:
             store: Any = stack.enter_context(_stores.opened(source, arguments.scope, must_exist=not respond))
+            if not store.list(limit=1):
+                _stores.point_to_scopes(store)
         else:
             store = Archive()
             if bad := _fill(store, source, arguments.format):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from .. import stores
 from .._shared.addresses import shown
 from .._shared.text import quoted
+from ._terminal import complain
 
 _NAMED = 5
 
@@ -30,6 +31,12 @@ def opened(name: str, scope: Sequence[str] | None, *, must_exist: bool = True) -
         raise OSError(str(error)) from error
     finally:
         log.removeHandler(silence)
+
+
+def point_to_scopes(view: stores.ScopedStore) -> None:
+    """For a view that has no thread of its own."""
+    if view.scopes():
+        complain(f"the conversations are in the scopes below: add {scope_options(view)}")
 
 
 def scope_options(view: stores.ScopedStore) -> str:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from .. import Conversation
-from .._shared.addresses import is_snapshot_name, is_sqlite, is_store
+from .._shared.addresses import is_snapshot_name, is_store, refuse_to_replace_store
 from .._shared.drafts import drafted, would_replace
 from .._shared.stamps import stamped
-from ._contract import ConversationStore
+from ._contract import ConversationStore, Store
 from ._errors import StoreException
 from ._transfer import Account, IncompleteException, TransferReport, require_store, threads_of
 
@@ -25,13 +25,16 @@ def backup(store: ConversationStore, target: str | os.PathLike[str], *, allow_em
     require_store(store)
     name, account = os.fspath(target), Account()
     real = os.path.realpath(name)
-    if is_sqlite(real) or (is_snapshot_name(real) and is_store(os.path.dirname(real))):
-        raise ValueError(f"{name} is a store, or would be part of one: write the backup to a .jsonl file")
+    refuse_to_replace_store(name)
+    if is_snapshot_name(real) and is_store(os.path.dirname(real)):
+        raise ValueError(f"{name} would be part of a store: write the backup to a .jsonl file")
+    # A store that uses no scopes has no tenants to keep apart, so its backup may go into any view.
+    view = store._scope if isinstance(store, Store) and (store._scope or store.scopes()) else None
 
     def records() -> Iterator[Conversation]:
         for thread in threads_of(store, account.faults):
             account.count(thread)
-            yield stamped(thread)
+            yield stamped(thread._replace(view=view))
 
     with drafted(name) as draft:
         batch.write(records(), draft)

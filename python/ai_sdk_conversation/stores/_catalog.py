@@ -19,7 +19,7 @@ from .._shared.addresses import is_snapshot_name
 from .._shared.native import digest
 from .._shared.times import from_micros
 from ._errors import DamagedException, StoreException, unreadable
-from ._folder_damage import claim_of
+from ._folder_damage import claim_of, is_other_json
 from ._folder_names import safe_name
 from ._folder_seal import Seal
 from ._folder_times import Dates, Times
@@ -43,6 +43,8 @@ class Entry:
     is_certain: bool = True
     """Whether the key is more than a guess. Only then may the file be replaced or removed."""
     is_dated: bool = False
+    is_unrelated: bool = False
+    """Whether it is certainly no thread and holds no conversation, and so is no fault."""
 
     @property
     def is_stray(self) -> bool:
@@ -156,7 +158,11 @@ class Catalog:
         counted: dict[str | None, str] = {}
         for entry in self.refresh():
             first = counted.setdefault(entry.key, entry.name)
-            if isinstance(entry.summary, StoreException):
+            if entry.is_unrelated:
+                continue
+            if isinstance(entry.summary, DamagedException) and not entry.is_certain:
+                yield DamagedException(f"{entry.summary}; if it is no thread of this store, move it out of the folder")
+            elif isinstance(entry.summary, StoreException):
                 yield entry.summary
             elif first != entry.name and self._differ([first, entry.name]):
                 yield StoreException(f"{self.path(entry.name)} is left out: {first} has its id, and another content")
@@ -171,8 +177,9 @@ class Catalog:
             if known and known.version == _version(os.stat(self.path(name))) and not self._has_new_date(known):
                 return known
         entry = found.entry if (found := self.read(name)) else None
-        if entry and isinstance(entry.summary, StoreException) and str(entry.summary) != str(known and known.summary):
-            log.warning("%s", entry.summary)
+        fault = entry.summary if entry and not entry.is_unrelated else None
+        if isinstance(fault, StoreException) and str(fault) != str(known and known.summary):
+            log.warning("%s", fault)
         return entry
 
     def _has_new_date(self, known: Entry) -> bool:
@@ -195,7 +202,8 @@ class Catalog:
         except ConversationException as error:
             key, is_certain = claim_of(name, text, dates.key if dates else None)
             fault = unreadable(text, error, path)
-            return Found(Entry(name, _version(status), key, fault, is_certain and not os.path.islink(path)), None)
+            is_certain, is_unrelated = is_certain and not os.path.islink(path), key is None and is_other_json(text)
+            return Found(Entry(name, _version(status), key, fault, is_certain, is_unrelated=is_unrelated), None)
         modified = from_micros(status.st_mtime_ns // 1000)
         # Until the folder is copied the two times agree, which spares the digest.
         dated = dates and (

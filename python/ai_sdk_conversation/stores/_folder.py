@@ -22,15 +22,16 @@ from .._atomic import (
     sync_folder,
     where_supported,
 )
-from .._shared.addresses import MARKER
+from .._shared.addresses import MARKER, SCOPES
 from .._shared.native import digest
 from .._shared.text import quoted
 from .._shared.times import to_micros
 from ._catalog import Catalog
 from ._contract import ANY, Expected, Rank, Scope, Store, page, require_expected
 from ._errors import DamagedException, StoreException, os_errors_translated
+from ._folder_archives import archives_in
 from ._folder_damage import claim_of
-from ._folder_names import HIDDEN, LOCK, SCOPES, safe_name
+from ._folder_names import HIDDEN, LOCK, safe_name
 from ._folder_scopes import LAYOUT, read_marker, scopes_below, walk, write_marker
 from ._folder_times import Dates
 from ._locking import locked
@@ -139,6 +140,11 @@ class FolderStore(Store):
         with os_errors_translated():
             below = scopes_below(Path(self._catalog.folder))
             return [*self._catalog.faults(), *(each for each in below if isinstance(each, StoreException))]
+
+    def _uncopied(self) -> Sequence[StoreException]:
+        """What a copy of this scope lacks, besides its faults. It takes too long to find for every list."""
+        with os_errors_translated():
+            return list(archives_in(self._catalog.folder))
 
     @contextmanager
     def _writing(self) -> Iterator[Catalog]:

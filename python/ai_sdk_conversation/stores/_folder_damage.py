@@ -19,6 +19,7 @@ _BEFORE_KEY, _BEFORE_VALUE = re.compile(rf'{_SPACE}[{{,]{_SPACE}(?=")'), re.comp
 _END = re.compile(rf"{_SPACE}}}{_SPACE}\Z")
 _ARCHIVE_START = re.compile(rf"{_SPACE}\[|\x1f\ufffd|\(\ufffd/\ufffd")  # an array, gzip or zstd
 _NEXT_RECORD = re.compile(rf'\n{{{_SPACE}"\w|}}{_SPACE}{{{_SPACE}"\w')
+_SIGN_OF_MESSAGES = re.compile(rf'"(?:messages|role|parts)"{_SPACE}:')
 
 
 class Claim(NamedTuple):
@@ -47,6 +48,15 @@ def claim_of(name: str, content: bytes, dated_as: str | None) -> Claim:
     if is_whole and not is_snapshot:
         return Claim(dated_as or (said if "schemaVersion" in members else None), False)
     return Claim(dated_as or stem, dated_as is not None)
+
+
+def is_other_json(content: bytes) -> bool:
+    """Whether this is whole JSON with no sign of a conversation in any format, as a `package.json` is."""
+    try:
+        json.loads(text := content.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return False
+    return not _SIGN_OF_MESSAGES.search(text)
 
 
 def _members(text: str) -> tuple[dict[str, object], bool]:

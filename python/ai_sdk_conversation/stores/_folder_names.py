@@ -8,7 +8,6 @@ from .._shared.text import encoded
 LOCK = ".aiconv-lock"
 HIDDEN = ".aiconv"
 """The folder of a scope's times, its seal and its unfinished writes."""
-SCOPES = "scopes"
 
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,99}", re.ASCII)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._atomic import Access, atomic_write
-from .._shared.addresses import MARKER, is_snapshot_name
+from .._shared.addresses import MARKER, SCOPES, is_snapshot_name
 from .._shared.native import json_of
 from ._contract import Scope
 from ._errors import DamagedException, StoreException, require_layout
-from ._folder_names import SCOPES, safe_name
+from ._folder_names import safe_name
 
 LAYOUT = 2
 
@@ -42,8 +42,16 @@ def write_marker(folder: Path, scope: Scope) -> None:
 
 def _children(folder: Path) -> list[Path]:
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder / SCOPES) as found:
-        return [Path(each) for each in found if each.is_dir()]
+        return [Path(each) for each in found if os.path.isdir(each)]
     return []
+
+
+def _broken_links(folder: Path) -> list[Path]:
+    """The links that should lead to the scopes just below, as to a disk that is not mounted."""
+    paths = [folder / SCOPES]
+    with suppress(OSError):
+        paths += sorted(paths[0].iterdir())
+    return [path for path in paths if os.path.islink(path) and not os.path.exists(path)]
 
 
 def walk(top: Path) -> Iterator[Path]:
@@ -58,7 +66,9 @@ def walk(top: Path) -> Iterator[Path]:
 
 
 def scopes_below(folder: Path) -> Iterator[str | StoreException]:
-    """The name of each scope just below that holds anything, or what is wrong if its name cannot be told."""
+    """The name of each scope just below that holds anything, or what is wrong if it cannot be named or reached."""
+    for link in _broken_links(folder):
+        yield StoreException(f"{link} is a broken link, so the threads behind it cannot be read: mend it or remove it")
     for child in sorted(_children(folder)):
         if any(map(_may_hold_threads, walk(child))):
             yield _name_of(child) or DamagedException(
@@ -72,7 +82,7 @@ def _may_hold_threads(folder: Path) -> bool:
         with suppress(FileNotFoundError, NotADirectoryError):
             os.scandir(folder / SCOPES).close()
         with os.scandir(folder) as files:
-            return any(is_snapshot_name(file) and not file.is_dir() for file in files)
+            return any(is_snapshot_name(file) and not file.is_dir() for file in files) or bool(_broken_links(folder))
     except OSError as error:
         return not isinstance(error, FileNotFoundError)
 

@@ -4,16 +4,15 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import lru_cache
 from typing import Any, cast
 
 from .. import ConversationException, dumps
 from .._shared.addresses import is_store, shown
-from .._shared.sources import Path, Shard, expand
+from .._shared.sources import Path, Shard, expand, refuse_to_flatten
 from .._shared.stamps import Thread, TimesFiles, unstamped
 from .._shared.text import quoted
 from .._shared.times import own_time
-from ._contract import ANY, ConversationStore, Scope, ScopedStore
+from ._contract import ANY, ConversationStore, Scope, ScopedStore, Store
 from ._errors import ConflictException, DamagedException, LayoutException, StoreException
 from ._open import open_store
 from ._transfer import Account, TransferFault, TransferReport, detached, require_store, threads_of
@@ -31,6 +30,7 @@ def restore(
     `source` may be any files that `batch.scan` reads. A bad record, or one longer than `max_bytes`, raises its
     ConversationException before anything is saved. A thread that the store has in another state is left alone
     unless `overwrite` is set, and IncompleteException is raised once the others are saved.
+    From the backup of a view above this one, such as the whole store, only this view's threads are restored.
     """
     require_store(store)
     account = Account()
@@ -40,10 +40,11 @@ def restore(
         if isinstance(source, str | os.PathLike | Sequence):
             limit = sys.maxsize if max_bytes is None else max_bytes
             files = _rereadable([source] if isinstance(source, str | os.PathLike) else source, limit, stack)
+            own = store._scope if isinstance(store, Store) else ()
             # A first pass finds whatever would stop the second halfway.
-            for thread in _read(files, limit):
+            for thread in _selected(_read(files, limit), own):
                 _view(store, thread.scope)
-            threads = _read(files, limit)
+            threads = _selected(_read(files, limit), own)
         else:
             require_store(source)
             threads = threads_of(source, account.faults)
@@ -60,6 +61,7 @@ def _rereadable(names: Sequence[Path], max_bytes: int, stack: ExitStack) -> list
     for name in map(os.fsdecode, names):
         if is_store(name):
             raise ValueError(f"{shown(name)} is a store, and a list of sources may name only files")
+    refuse_to_flatten(names)
     files: list[Any] = expand(names)
     for index, file in enumerate(files):
         if file.size is None:
@@ -72,7 +74,7 @@ def _rereadable(names: Sequence[Path], max_bytes: int, stack: ExitStack) -> list
 def _read(files: list[Any], max_bytes: int) -> Iterator[Thread]:
     from .. import batch
 
-    times_beside = lru_cache(maxsize=1)(lambda name: TimesFiles([name]))
+    times = TimesFiles()
     with closing(batch.scan(*files, max_bytes=max_bytes)) as records:
         for record in records:
             if record.conversation is None:
@@ -84,7 +86,23 @@ def _read(files: list[Any], max_bytes: int) -> Iterator[Thread]:
             except ConversationException as error:
                 error.args = (f"{record.source}:{record.line}: {error}",)
                 raise
-            yield times_beside(record.source).dated(thread)
+            yield times.dated(thread, record.source)
+
+
+def _selected(threads: Iterator[Thread], view: Scope) -> Iterator[Thread]:
+    """The threads for a view. Raises ValueError if they would mix tenants, or if all are other tenants'."""
+    views: set[Scope | None] = set()
+    has_others = False
+    for each in threads:
+        if thread := each.within(view):
+            views.add(thread.view)
+            if len(views - {None}) > 1:
+                raise ValueError("these are backups of different scopes: restore each into its own")
+            yield thread
+        else:
+            has_others = True
+    if has_others and not views:
+        raise ValueError(f"the backup has no scope {' / '.join(map(quoted, view))}")
 
 
 def _view(store: ConversationStore, scope: Scope) -> ConversationStore:

@@ -84,7 +84,8 @@ def threads_of(store: ConversationStore, faults: list[TransferFault]) -> Iterato
     """Each thread of a view and of the scopes below it, one at a time. What cannot be read is added to `faults`."""
     is_empty = True
     for scope, view in _views(store):
-        faults += (TransferFault(scope, None, error) for error in getattr(view, "faults", tuple)())
+        left_out = *getattr(view, "faults", tuple)(), *getattr(view, "_uncopied", tuple)()
+        faults += (TransferFault(scope, None, error) for error in left_out)
         # The list is read all at once: paging would miss a thread that moves to the front meanwhile.
         for summary in view.list():
             is_empty = False

@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 
-from .. import Conversation, batch
+from .. import Conversation, ConversationException, batch
+from .._shared.stamps import Thread, TimesFiles, unstamped
 from .._shared.times import own_time
 from ..stores import ANY, ConversationSummary, MemoryStore, StoreException
 
@@ -18,17 +19,23 @@ class Archive:
         self._conversations: dict[str, Conversation] = {}
         self._listed = MemoryStore()
         self._numbers = count(2)
+        self._times = TimesFiles()
 
     def add(self, record: batch.Record) -> None:
-        conversation = record.conversation
-        assert conversation is not None
+        assert record.conversation is not None
+        thread = Thread(record.conversation)
+        # A thread whose time cannot be read is still worth showing.
+        with suppress(ConversationException, ValueError, OSError):
+            thread = self._times.dated(unstamped(record.conversation), record.source)
+        conversation = thread.conversation
         name, changed = conversation.id, datetime.now(UTC)
         while name in self._conversations:
             name = f"{conversation.id} ({next(self._numbers)})"
         with suppress(OSError):
             changed = datetime.fromtimestamp(os.path.getmtime(record.source), UTC)
         self._conversations[name] = conversation
-        self._listed.save(conversation.replace(id=name), expected=None, updated_at=own_time(conversation) or changed)
+        updated_at = thread.updated_at or own_time(conversation) or changed
+        self._listed.save(conversation.replace(id=name), expected=None, updated_at=updated_at)
 
     def list(
         self, *, limit: int | None = None, after: ConversationSummary | None = None
