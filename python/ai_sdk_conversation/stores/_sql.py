@@ -18,6 +18,8 @@ from ._sql_scopes import is_cut, names_below, scope_key
 from ._summary import ConversationSummary, summarise
 from ._tables import Reader, Transaction
 
+_SUMMARY = "age, digest, message_count, title, preview"
+
 
 class Database(Reader, Protocol):
     @abstractmethod
@@ -80,10 +82,11 @@ class SQLStore(Store):
                 change = _checked_change(database, thread, conversation, change.written, expected)
             else:
                 require_expected(conversation, expected, thread.digest if thread else None, lambda: None)
-            if not thread or updated_at or thread.digest != new_digest:
-                _write_summary(database, place, summary, new_digest)
-            thread = thread or _find(database, place)
-            assert thread
+            if not thread:
+                thread = _insert_summary(database, place, summary, new_digest)
+            elif updated_at or thread.digest != new_digest:
+                statement = f"UPDATE aiconv_threads SET ({_SUMMARY}) = (?, ?, ?, ?, ?) WHERE thread = ?"
+                database.rows(statement, *_columns(summary, new_digest), thread.number)
             rows = [(thread.number, position, body) for position, body in change.written.items()]
             if is_cut(place.scope):
                 rows.append((-thread.number, HEAD, json_of(self._scope)))
@@ -135,15 +138,18 @@ def _checked_change(database: Reader, thread: _Thread, new: Conversation, rows: 
     return change
 
 
-def _write_summary(database: Transaction, place: _Place, summary: ConversationSummary, digest: bytes) -> None:
-    texts = (None if text is None else encoded(text) for text in (summary.id, summary.title, summary.preview))
-    database.rows(
-        """INSERT INTO aiconv_threads (scope, key, age, digest, message_count, id, title, preview)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (scope, key) DO UPDATE SET age = excluded.age,
-        digest = excluded.digest, message_count = excluded.message_count, title = excluded.title,
-        preview = excluded.preview""",
-        *(*place, rank(summary)[0], digest, summary.message_count, *texts),
-    )
+def _columns(summary: ConversationSummary, digest: bytes) -> tuple[object, ...]:
+    """The values of `_SUMMARY`."""
+    texts = (None if text is None else encoded(text) for text in (summary.title, summary.preview))
+    return rank(summary)[0], digest, summary.message_count, *texts
+
+
+def _insert_summary(database: Transaction, place: _Place, summary: ConversationSummary, digest: bytes) -> _Thread:
+    statement = f"INSERT INTO aiconv_threads (scope, key, id, {_SUMMARY}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    database.rows(statement, *place, encoded(summary.id), *_columns(summary, digest))
+    thread = _find(database, place)
+    assert thread
+    return thread
 
 
 def _text(column: bytes | None) -> str | None:
