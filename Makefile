@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=loadfile
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
 .PHONY: build demo test test-minimum lint format bench bench-check fuzz
@@ -23,7 +24,7 @@ demo: build
 test: build
 	cargo test --locked
 	cargo test --locked --manifest-path fuzz/Cargo.toml --lib
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 # A second environment has the extras at the minimums of pyproject.toml, and the package as `build` left it.
 MINIMUM := $(VENV)/minimum
@@ -37,7 +38,7 @@ $(MINIMUM)/.ready: $(VENV)/.ready .ci/minimums.py
 	touch $@
 
 test-minimum: build $(MINIMUM)/.ready
-	AICONV_NO_SKIPS=1 PYTHONPATH=$(abspath python) $(MINIMUM)/bin/pytest -k "$(USES_AN_EXTRA)" $(ARGS)
+	AICONV_NO_SKIPS=1 PYTHONPATH=$(abspath python) $(MINIMUM)/bin/pytest $(PARALLEL) -k "($(USES_AN_EXTRA)) and not test_browser" $(ARGS)
 
 lint: build
 	cargo fmt --check

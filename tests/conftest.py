@@ -1,10 +1,13 @@
 import importlib
 import os
+import pkgutil
+from contextlib import suppress
 from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import ai_sdk_conversation
 from ai_sdk_conversation import stores
 from tests import postgres_server
 
@@ -14,6 +17,11 @@ pytest.register_assert_rewrite("tests.support", "ai_sdk_conversation.stores.test
 MAY_SKIP = os.environ.get("AICONV_NO_SKIPS") != "1"
 if not MAY_SKIP:
     pytest.importorskip = lambda name, *_, **__: importlib.import_module(name)
+
+# Hypothesis draws on the constants of the modules that are loaded. With all loaded, the order of the tests changes none.
+for _module in pkgutil.walk_packages(ai_sdk_conversation.__path__, "ai_sdk_conversation.", onerror=lambda _: None):
+    with suppress(ImportError):
+        importlib.import_module(_module.name)
 
 settings.register_profile(
     "seeded",
