@@ -18,7 +18,7 @@ MAY_SKIP = os.environ.get("AICONV_NO_SKIPS") != "1"
 if not MAY_SKIP:
     pytest.importorskip = lambda name, *_, **__: importlib.import_module(name)
 
-# Hypothesis draws on the constants of the modules that are loaded. With all loaded, the order of the tests changes none.
+# Hypothesis draws on the constants of the loaded modules. With all loaded, the order of the tests changes none.
 for _module in pkgutil.walk_packages(ai_sdk_conversation.__path__, "ai_sdk_conversation.", onerror=lambda _: None):
     with suppress(ImportError):
         importlib.import_module(_module.name)
