@@ -71,7 +71,7 @@ bench-check: build $(VENV)/.bench-ready
 FUZZ_SECONDS ?= 300
 fuzz:
 	cargo fuzz --version || cargo install cargo-fuzz --locked
-	for target in scanner loader; do \
+	for target in scanner loader assembler; do \
 		mkdir -p fuzz/corpus/$$target && \
 		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target fuzz/corpus/$$target fuzz/seeds -- \
 			-max_total_time=$(FUZZ_SECONDS) -max_len=2048 || exit; \

@@ -1,5 +1,6 @@
 //! The one error type: a stable code, a place, and words for a person.
 
+use crate::memory::OutOfMemory;
 use std::collections::TryReserveError;
 use std::fmt;
 
@@ -192,7 +193,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// For the buffers that grow with the input, where a failed allocation must not abort.
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Self::out_of_memory()
+    }
+}
+
 impl From<TryReserveError> for Error {
     fn from(_: TryReserveError) -> Self {
         Self::out_of_memory()

@@ -1,4 +1,8 @@
-"""What a JSON tree reads as. These are a guard rail: a snapshot's own bytes are the truth."""
+"""What a JSON tree reads as. These are a guard rail: a snapshot's own bytes are the truth.
+
+The core fills these classes through the C API of `dict`, `list` and `tuple`,
+and checks on import that they extend those.
+"""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ use super::rows::Rows;
 use super::split::{Chunk, Content, Piece};
 use super::stats::Stats;
 use crate::error::{Code, Error, Result};
-use crate::json::respell;
+use crate::json::Document;
 use crate::json::syntax::without_mark;
 use crate::model::{self, Bytes, Conversation};
 use arrow_array::RecordBatch;
@@ -28,7 +28,7 @@ pub struct Job {
     pub max_bytes: usize,
     pub keeps_rejects: bool,
     /// Whether the records are another library's. Their chunks are then left for [`Job::finish`].
-    pub is_foreign: bool,
+    pub is_imported_format: bool,
     /// What to call each source.
     pub names: Vec<String>,
 }
@@ -66,7 +66,7 @@ impl AsRef<[u8]> for Slice {
 impl Job {
     /// Also gives back the chunk's buffer, unless a conversation keeps it.
     pub(super) fn run(&self, source: usize, chunk: Chunk) -> (Output, Option<Vec<u8>>) {
-        if !self.is_foreign {
+        if !self.is_imported_format {
             return self.read(source, chunk, None);
         }
         let weight = 1024 + chunk.bytes.capacity() + 64 * chunk.pieces.len();
@@ -110,7 +110,7 @@ impl Job {
                 Content::Record => {
                     match self.record(&bytes, piece, &mut import, &mut output, &mut rows) {
                         Ok(()) => continue,
-                        Err(error) if self.is_foreign => Some(error),
+                        Err(error) if self.is_imported_format => Some(error),
                         Err(error) => Some(with_likely_format(error, &bytes[piece.range.clone()])),
                     }
                 }
@@ -156,7 +156,7 @@ impl Job {
         let text = bytes[piece.range.clone()].trim_ascii_end();
         let imported = import
             .as_mut()
-            .map(|import| import(&respell::document(without_mark(text))?))
+            .map(|import| import(Document::parse(without_mark(text))?.as_bytes()))
             .transpose()?;
         let is_imported = imported.is_some();
         let shared = || {
@@ -174,17 +174,19 @@ impl Job {
                 output
                     .stats
                     .get_or_insert_default()
-                    .add(&shared()?, output.source, line)
+                    .add(&shared()?, output.source, line)?
             }
             Task::Rows => {
                 rows.get_or_insert_default()
-                    .add(&shared()?, &self.names[output.source], line)
+                    .add(&shared()?, &self.names[output.source], line)?
             }
             Task::Copy => {
                 let conversation = shared()?;
                 output.lines.try_reserve(conversation.size() + 1)?;
-                (conversation.pieces().iter())
-                    .for_each(|piece| output.lines.extend_from_slice(piece));
+                conversation.write(|piece| {
+                    output.lines.extend_from_slice(piece);
+                    Result::Ok(())
+                })?;
                 output.lines.push(b'\n');
             }
             Task::Load => {

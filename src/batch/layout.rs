@@ -1,7 +1,7 @@
 //! Telling from the start of a text how its records are laid out.
 
 use super::cut::Brackets;
-use crate::json::syntax::foreign_format;
+use crate::json::syntax::not_utf8_text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -17,7 +17,7 @@ pub enum Layout {
 ///
 /// The first record may well be a bad one, so no verdict rests on it alone.
 pub fn recognise(head: &[u8], is_all: bool, is_named_lines: bool) -> Option<Layout> {
-    if foreign_format(head).is_some() {
+    if not_utf8_text(head).is_some() {
         return Some(Layout::Documents);
     }
     let mut ends = memchr::memchr_iter(b'\n', head).chain([head.len()]);

@@ -1,13 +1,13 @@
 //! A row for each part, as Arrow columns.
 
-use crate::json::unicode;
-use crate::model::{Conversation, RecordRef};
+use crate::json::{Str, Value};
+use crate::memory::{self, Allocated};
+use crate::model::{Conversation, Fields};
 use crate::schema::Kind;
 use crate::schema::table::{MESSAGE_STATUSES, ROLES};
 use arrow_array::builder::{BooleanBuilder, Int64Builder, LargeStringBuilder};
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
-
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -61,69 +61,64 @@ columns! {
 }
 
 impl Rows {
-    pub fn add(&mut self, conversation: &Conversation, source: &str, line: usize) {
-        let conversation_id = text(conversation.id());
+    pub fn add(&mut self, conversation: &Conversation, source: &str, line: usize) -> Allocated {
+        let conversation_id = conversation.id().to_lossy()?;
         for (message_index, message) in (0..).zip(conversation.messages.iter()) {
-            let message_id = text(message.id());
-            for ((part_index, part), entry) in
-                (0..).zip(message.parts()).zip(message.part_entries())
-            {
-                let field = |key| part.get_by_key(key);
+            let message_id = message.id().to_lossy()?;
+            for (part_index, entry) in (0..).zip(message.part_entries()) {
+                let part = message.part_fields(entry);
+                // What can fail comes first, so that every column has the row or none has.
+                let text = |key| lossy(part.string(key));
+                let (id, tag, prose, call_id) =
+                    (text("id")?, text("type")?, text("text")?, text("callId")?);
+                let tool_name = lossy(tool_name(conversation, part))?;
+                let media_type =
+                    lossy(part.string("mimeType").or_else(|| part.string("mediaType")))?;
                 self.source.append_value(source);
                 self.line.append_value(line as i64);
                 self.conversation_id.append_value(&conversation_id);
                 self.message_id.append_value(&message_id);
-                self.part_id.append_option(field("id").map(text));
+                self.part_id.append_option(id);
                 self.message_index.append_value(message_index);
                 self.part_index.append_value(part_index);
                 self.role.append_value(ROLES[message.role()]);
                 self.status.append_value(MESSAGE_STATUSES[message.status()]);
-                self.r#type.append_option(field("type").map(text));
-                self.text.append_option(field("text").map(text));
-                self.tool_name
-                    .append_option(tool_name(conversation, part).map(text));
-                self.call_id.append_option(field("callId").map(text));
-                self.arguments.append_option(field("arguments").map(json));
-                self.output.append_option(field("output").map(json));
-                let is_result = part.kind == Kind::ToolResultPart;
+                self.r#type.append_option(tag);
+                self.text.append_option(prose);
+                self.tool_name.append_option(tool_name);
+                self.call_id.append_option(call_id);
+                self.arguments
+                    .append_option(part.get_by_key("arguments").map(json));
+                self.output
+                    .append_option(part.get_by_key("output").map(json));
+                let is_result = part.kind() == Kind::ToolResultPart;
                 self.is_error
                     .append_option(is_result.then_some(entry.is_error));
-                let media_type = field("mimeType").or_else(|| field("mediaType"));
-                self.media_type.append_option(media_type.map(text));
+                self.media_type.append_option(media_type);
                 self.byte_size
                     .append_option(part.inline_size().map(|size| size as i64));
+                memory::check()?;
             }
         }
+        Ok(())
     }
 }
 
 /// For a result or an approval too it is the name in the call, since their own is optional.
-fn tool_name<'a>(conversation: &'a Conversation, part: RecordRef<'a>) -> Option<&'a [u8]> {
-    let (message, index) = conversation
+fn tool_name<'a>(conversation: &'a Conversation, part: Fields<'a>) -> Option<Str<'a>> {
+    let place = conversation
         .messages
-        .tool_call(part.get_by_key("callId")?)?;
-    let call = message.part_entries()[index];
-    Some(call.tool_name(call.span.of(message.json())))
+        .place_of_call(part.string("callId")?)?;
+    let message = conversation.messages.get(place.message)?;
+    let call = &message.part_entries()[place.part?];
+    Some(call.tool_name(message.part_fields(call).json()))
 }
 
-fn json(canonical: &[u8]) -> &str {
-    simdutf8::basic::from_utf8(canonical).expect("canonical text is UTF-8")
+fn json(value: Value<'_>) -> &str {
+    simdutf8::basic::from_utf8(value.raw()).expect("canonical text is UTF-8")
 }
 
-/// A canonical string's value. Arrow's strings are UTF-8, so a lone surrogate becomes U+FFFD.
-fn text(string: &[u8]) -> Cow<'_, str> {
-    let mut rest = json(unicode::body(string));
-    let mut value = String::new();
-    while let Some(escape) = memchr::memchr(b'\\', rest.as_bytes()) {
-        let (point, end) = unicode::point_at(rest.as_bytes(), escape);
-        value.reserve(rest.len());
-        value.push_str(&rest[..escape]);
-        value.push(char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER));
-        rest = &rest[end..];
-    }
-    if value.is_empty() {
-        rest.into()
-    } else {
-        (value + rest).into()
-    }
+/// Arrow's strings are UTF-8, so a lone surrogate becomes U+FFFD.
+fn lossy(string: Option<Str<'_>>) -> Allocated<Option<Cow<'_, str>>> {
+    string.map(Str::to_lossy).transpose()
 }

@@ -1,6 +1,7 @@
 //! Counting what conversations hold.
 
-use crate::model::{Conversation, RecordRef};
+use crate::memory::{self, Allocated};
+use crate::model::{Conversation, Fields};
 use crate::schema::Kind;
 use crate::schema::table::{MESSAGE_STATUSES, ROLES};
 use hashbrown::HashMap;
@@ -42,8 +43,18 @@ pub struct Stats {
     pub largest: Vec<Large>,
 }
 
+/// The entry of `name`, which is added if it is new.
+fn entry_of<'a, V: Default>(map: &'a mut Map<Vec<u8>, V>, name: &[u8]) -> Allocated<&'a mut V> {
+    if !map.contains_key(name) {
+        memory::check()?;
+        map.try_reserve(1)?;
+        map.insert(memory::concat(&[name])?, V::default());
+    }
+    Ok(map.get_mut(name).expect("it was just added"))
+}
+
 impl Stats {
-    pub fn add(&mut self, conversation: &Conversation, source: usize, line: usize) {
+    pub fn add(&mut self, conversation: &Conversation, source: usize, line: usize) -> Allocated {
         let mut calls = Vec::new();
         let mut has_failed = Map::default();
         for message in conversation.messages.iter() {
@@ -54,32 +65,38 @@ impl Stats {
                 if entry.kind == Kind::TextPart {
                     continue;
                 }
-                let json = entry.span.of(message.json());
-                let (kind, call_id) = (entry.kind, entry.call_id.span.of(json));
-                let part = RecordRef { kind, json };
-                match kind {
-                    Kind::ToolCallPart => calls.push((call_id, entry.tool_name(json))),
+                let part = message.part_fields(entry);
+                let call_id = entry.call_id.of(part.json());
+                match entry.kind {
+                    Kind::ToolCallPart => {
+                        memory::push(&mut calls, (call_id, entry.tool_name(part.json())))?
+                    }
                     Kind::ToolResultPart if entry.is_preliminary => {}
-                    Kind::ToolResultPart => _ = has_failed.insert(call_id, entry.is_error),
-                    _ => self.add_part(part),
+                    Kind::ToolResultPart => {
+                        has_failed.try_reserve(1)?;
+                        has_failed.insert(call_id, entry.is_error);
+                    }
+                    Kind::ApprovalPart => self.pending_approvals += u64::from(entry.is_pending),
+                    _ => self.add_part(part)?,
                 }
             }
         }
         for (call_id, name) in calls {
-            let has_failed = has_failed.get(call_id);
-            let tool = self.tools.entry_ref(name).or_default();
+            let has_failed = has_failed.get(&call_id);
+            let tool = entry_of(&mut self.tools, name.raw())?;
             tool.calls += 1;
             tool.errors += u64::from(has_failed == Some(&true));
             self.unanswered_calls += u64::from(has_failed.is_none());
         }
         let size = conversation.size();
+        self.sizes.try_reserve(1)?;
         *self.sizes.entry(size).or_default() += 1;
         if self
             .largest
             .get(LARGEST - 1)
             .is_none_or(|last| size > last.size)
         {
-            let id = conversation.id().to_vec();
+            let id = memory::concat(&[conversation.id().raw()])?;
             self.rank([Large {
                 size,
                 source,
@@ -87,20 +104,18 @@ impl Stats {
                 id,
             }]);
         }
+        Ok(())
     }
 
-    fn add_part(&mut self, part: RecordRef<'_>) {
-        match part.kind {
-            Kind::ApprovalPart => {
-                self.pending_approvals +=
-                    u64::from(part.get_by_key("status") == Some(b"\"pending\""));
-            }
-            Kind::UnknownPart => {
-                let name = part.get_by_key("type").unwrap_or_default();
-                *self.unknown_parts.entry_ref(name).or_default() += 1;
-            }
-            _ => self.inline_bytes += part.inline_size().unwrap_or_default() as u64,
+    fn add_part(&mut self, part: Fields<'_>) -> Allocated {
+        match part
+            .string("type")
+            .filter(|_| part.kind() == Kind::UnknownPart)
+        {
+            Some(name) => *entry_of(&mut self.unknown_parts, name.raw())? += 1,
+            None => self.inline_bytes += part.inline_size().unwrap_or_default() as u64,
         }
+        Ok(())
     }
 
     /// Candidates come in input order, which the sort keeps among equals.
@@ -110,7 +125,10 @@ impl Stats {
         self.largest.truncate(LARGEST);
     }
 
-    pub fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) -> Allocated {
+        self.unknown_parts.try_reserve(other.unknown_parts.len())?;
+        self.tools.try_reserve(other.tools.len())?;
+        self.sizes.try_reserve(other.sizes.len())?;
         let add =
             |sums: &mut [u64], more: &[u64]| sums.iter_mut().zip(more).for_each(|(a, b)| *a += b);
         add(&mut self.roles, &other.roles);
@@ -131,6 +149,7 @@ impl Stats {
         self.pending_approvals += other.pending_approvals;
         self.inline_bytes += other.inline_bytes;
         self.rank(other.largest);
+        Ok(())
     }
 
     /// Roughly how much memory it holds.

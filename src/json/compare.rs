@@ -3,35 +3,55 @@
 //! Both recurse, which is safe because validated text is at most a few levels deeper than a tree.
 
 use super::number::{self, Number};
-use super::{string, walk};
+use super::{Cursor, Str, Type, Value};
+use crate::memory::{self, Allocated};
+use once_cell::race::OnceBox;
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::LazyLock;
 
-pub fn equal(a: &[u8], b: &[u8]) -> bool {
+pub fn equal(a: Value<'_>, b: Value<'_>) -> Allocated<bool> {
+    equal_texts(a.raw(), b.raw())
+}
+
+/// The same for callers that know where each value ends.
+pub(crate) fn equal_texts(a: &[u8], b: &[u8]) -> Allocated<bool> {
     if a == b {
-        return true;
+        return Ok(true);
     }
-    match (a[0], b[0]) {
-        (b'{', b'{') => {
-            let (a, b) = (sorted_members(a), sorted_members(b));
-            a.len() == b.len() && (a.iter().zip(&b)).all(|(a, b)| a.0 == b.0 && equal(a.1, b.1))
+    let (left, right) = (Value::trusted(a), Value::trusted(b));
+    match (left.of_type(), right.of_type()) {
+        (Type::Object, Type::Object) => {
+            let (left, right) = (sorted_members(left)?, sorted_members(right)?);
+            if left.len() != right.len() {
+                return Ok(false);
+            }
+            for (a, b) in left.into_iter().zip(right) {
+                if a.0 != b.0 || !equal_texts(a.1, b.1)? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
         }
-        (b'[', b'[') => {
-            let mut others = walk::elements(b, 0).map(|at| walk::value(b, at));
-            let matches = |at| others.next().is_some_and(|b| equal(walk::value(a, at), b));
-            walk::elements(a, 0).all(matches) && others.next().is_none()
+        (Type::Array, Type::Array) => {
+            let (mut left, mut right) = (left.cursor(), right.cursor());
+            loop {
+                match (left.next_element(), right.next_element()) {
+                    (true, true) if equal_texts(left.skip(), right.skip())? => {}
+                    (has_more, other_has_more) => return Ok(!has_more && !other_has_more),
+                }
+            }
         }
-        (b'-' | b'0'..=b'9', b'-' | b'0'..=b'9') => Exact::of(a) == Exact::of(b),
-        _ => false,
+        (Type::Number, Type::Number) => Ok(Exact::of(a) == Exact::of(b)),
+        _ => Ok(false),
     }
 }
 
-fn sorted_members(object: &[u8]) -> Vec<(&[u8], &[u8])> {
-    let members = walk::members(object, 0).map(|m| (m.key, walk::value(object, m.at)));
-    let mut members: Vec<_> = members.collect();
+fn sorted_members(object: Value<'_>) -> Allocated<Vec<(Str<'_>, &[u8])>> {
+    let mut cursor = object.cursor();
+    let members = std::iter::from_fn(|| Some((cursor.next_key()?, cursor.skip())));
+    let mut members = memory::collect(members)?;
     members.sort_unstable_by_key(|member| member.0);
-    members
+    Ok(members)
 }
 
 /// A number in the one form that every literal of its value shares.
@@ -56,47 +76,43 @@ impl<'a> Exact<'a> {
 }
 
 /// Random for each process, so that no file can be made whose ids all collide.
-static SEED: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
+#[inline(always)]
+fn seed() -> &'static foldhash::quality::RandomState {
+    static SEED: OnceBox<foldhash::quality::RandomState> = OnceBox::new();
+    SEED.get_or_init(Box::default)
+}
 
 pub fn mix(value: impl Hash) -> u64 {
-    SEED.hash_one(value)
+    seed().hash_one(value)
 }
 
 #[inline]
 pub fn mix_bytes(bytes: &[u8]) -> u64 {
-    let mut hasher = SEED.build_hasher();
+    let mut hasher = seed().build_hasher();
     hasher.write(bytes);
     hasher.finish()
 }
 
-pub fn hash(text: &[u8]) -> u64 {
-    hash_at(text, 0).0
+pub fn hash(value: Value<'_>) -> u64 {
+    hash_next(&mut value.cursor())
 }
 
-/// The hash of the value at `start`, and its end.
-fn hash_at(text: &[u8], start: usize) -> (u64, usize) {
-    let opener = text[start];
-    if !matches!(opener, b'{' | b'[') {
-        let scalar = walk::value(text, start);
-        let hash = match opener {
-            b'-' | b'0'..=b'9' => mix(Exact::of(scalar)),
-            _ => mix_bytes(scalar),
-        };
-        return (hash, start + scalar.len());
-    }
-    let mut sum = u64::from(opener);
-    let mut at = start + 1;
-    while text[at] != opener + 2 {
-        at += usize::from(text[at] == b',');
-        let item;
-        if opener == b'{' {
-            let key = &text[at..string::skip(text, at)];
-            (item, at) = hash_at(text, at + key.len() + 1);
-            sum = sum.wrapping_add(mix((key, item)));
-        } else {
-            (item, at) = hash_at(text, at);
-            sum = mix((sum, item));
+fn hash_next(cursor: &mut Cursor<'_>) -> u64 {
+    let of_type = cursor.peek().of_type();
+    let mut sum = of_type as u64;
+    match of_type {
+        Type::Object => {
+            while let Some(key) = cursor.next_key() {
+                sum = sum.wrapping_add(mix((key, hash_next(cursor))));
+            }
         }
+        Type::Array => {
+            while cursor.next_element() {
+                sum = mix((sum, hash_next(cursor)));
+            }
+        }
+        Type::Number => sum = mix(Exact::of(cursor.skip())),
+        _ => sum = mix_bytes(cursor.skip()),
     }
-    (sum, at + 1)
+    sum
 }

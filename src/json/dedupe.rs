@@ -1,9 +1,8 @@
 //! Resolves repeated keys: the last value wins, in the place of the first.
 
-use super::string;
-use crate::error::{Error, Result};
+use super::{Document, Value, string};
+use crate::memory::{self, Allocated, push};
 use hashbrown::HashMap;
-
 use std::ops::Range;
 
 /// An object with repeated keys.
@@ -20,17 +19,11 @@ struct Plan {
     members: Vec<Range<usize>>,
 }
 
-/// These lists can be several times the size of a hostile text, so they must not abort as they grow.
-fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
-    list.try_reserve(1)?;
-    list.push(item);
-    Ok(())
-}
-
-/// Respelled `text` without repeated keys, or `None` if it has none.
+/// A value without repeated keys, or `None` if it has none.
 ///
 /// Finding the objects first and copying afterwards moves each byte once, however deeply they nest.
-pub fn dedupe(text: &[u8]) -> Result<Option<Vec<u8>>> {
+pub fn dedupe(value: Value<'_>) -> Allocated<Option<Document>> {
+    let text = value.raw();
     let Plan {
         mut rewrites,
         members,
@@ -39,8 +32,7 @@ pub fn dedupe(text: &[u8]) -> Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     rewrites.sort_unstable_by_key(|rewrite| rewrite.object.start);
-    let mut out = Vec::new();
-    out.try_reserve(text.len())?;
+    let mut out = memory::with_capacity(text.len())?;
     // What is left to write, last first: a separator, then a range of the text.
     let mut pending = vec![(None, 0..text.len())];
     while let Some((separator, range)) = pending.pop() {
@@ -62,11 +54,11 @@ pub fn dedupe(text: &[u8]) -> Result<Option<Vec<u8>>> {
             )?;
         }
     }
-    Ok(Some(out))
+    Ok(Some(Document(out)))
 }
 
 impl Plan {
-    fn of(text: &[u8]) -> Result<Self> {
+    fn of(text: &[u8]) -> Allocated<Self> {
         let mut plan = Self::default();
         let mut keys = Vec::new();
         // For each open object, its start and where its keys begin in `keys`.
@@ -82,7 +74,7 @@ impl Plan {
                         push(&mut keys, start..at)?;
                     }
                 }
-                b'{' => open.push((start, keys.len())),
+                b'{' => push(&mut open, (start, keys.len()))?,
                 b'}' => {
                     let (object, first_key) = open.pop().unwrap_or_default();
                     plan.add(text, object..at, &keys[first_key..])?;
@@ -94,12 +86,12 @@ impl Plan {
         Ok(plan)
     }
 
-    fn add(&mut self, text: &[u8], object: Range<usize>, keys: &[Range<usize>]) -> Result<()> {
+    fn add(&mut self, text: &[u8], object: Range<usize>, keys: &[Range<usize>]) -> Allocated {
         let first = self.members.len();
         let mut places = HashMap::with_hasher(foldhash::fast::RandomState::default());
         for (index, key) in keys.iter().enumerate() {
             let member = key.start..keys.get(index + 1).map_or(object.end, |next| next.start) - 1;
-            places.try_reserve(1).map_err(|_| Error::out_of_memory())?;
+            places.try_reserve(1)?;
             let place = *places
                 .entry(&text[key.clone()])
                 .or_insert(self.members.len());
@@ -119,13 +111,14 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
-    use super::dedupe;
+    use super::*;
 
     #[test]
     fn the_last_value_takes_the_first_place_at_every_level() {
         let text = br#"[{"a":{"x":1,"x":2},"b":"}","a":[{"y":1,"z":{},"y":{"q":0,"q":[]}}]},7]"#;
         let expected = br#"[{"a":[{"y":{"q":[]},"z":{}}],"b":"}"},7]"#;
-        assert_eq!(dedupe(text).unwrap().unwrap(), expected);
-        assert_eq!(dedupe(expected).unwrap(), None);
+        let deduped = dedupe(Value::trusted(text)).unwrap().unwrap();
+        assert_eq!(deduped.as_bytes(), expected);
+        assert!(dedupe(deduped.root()).unwrap().is_none());
     }
 }

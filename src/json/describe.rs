@@ -1,7 +1,7 @@
 //! Values and places in words, for error messages. User data is cut short and made printable here.
 
 use super::scan::Stop;
-use super::{MAX_TREE_DEPTH, MAX_TREE_NODES, unicode, walk};
+use super::{MAX_TREE_DEPTH, MAX_TREE_NODES, Str, Type, Value};
 use crate::error::{Code, Error};
 use std::fmt::Write;
 
@@ -24,10 +24,10 @@ pub fn quote_char(c: char) -> String {
     format!("U+{:04X}", u32::from(c))
 }
 
-/// The start of a canonical string's body, in quotes.
-pub fn quote(body: &[u8]) -> String {
+/// The start of a string, in quotes.
+pub fn quote(string: Str<'_>) -> String {
     let mut out = String::from('"');
-    for point in unicode::points(body) {
+    for point in string.points() {
         if out.chars().count() > QUOTED {
             out.push('…');
             break;
@@ -37,15 +37,15 @@ pub fn quote(body: &[u8]) -> String {
     out + "\""
 }
 
-/// The value at `at`, to follow the word "found".
-pub fn value(text: &[u8], at: usize) -> String {
-    match text[at] {
-        b'{' => "an object".into(),
-        b'[' => "an array".into(),
-        b'"' => format!("the string {}", quote(unicode::body(walk::value(text, at)))),
-        b't' | b'f' | b'n' => String::from_utf8_lossy(walk::value(text, at)).into(),
-        _ => {
-            let literal = walk::value(text, at);
+/// A value, to follow the word "found".
+pub fn value(value: Value<'_>) -> String {
+    match value.of_type() {
+        Type::Object => "an object".into(),
+        Type::Array => "an array".into(),
+        Type::String => format!("the string {}", quote(Str::trusted(value.raw()))),
+        Type::Bool | Type::Null => String::from_utf8_lossy(value.raw()).into(),
+        Type::Number => {
+            let literal = value.raw();
             let shown = String::from_utf8_lossy(&literal[..literal.len().min(QUOTED)]);
             let cut = if literal.len() > QUOTED { "…" } else { "" };
             format!("the number {shown}{cut}")
@@ -53,34 +53,32 @@ pub fn value(text: &[u8], at: usize) -> String {
     }
 }
 
-/// The step of a path into a member, whose key is a canonical string's body.
-pub fn key_step(key: &[u8]) -> String {
+/// The step of a path into a member.
+pub fn key_step(key: Str<'_>) -> String {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    if (1..=QUOTED).contains(&key.len()) && key.iter().all(is_word) && !key[0].is_ascii_digit() {
-        return format!(".{}", String::from_utf8_lossy(key));
+    let body = key.body();
+    if (1..=QUOTED).contains(&body.len()) && body.iter().all(is_word) && !body[0].is_ascii_digit() {
+        return format!(".{}", String::from_utf8_lossy(body));
     }
     format!("[{}]", quote(key))
 }
 
-/// The steps from the value at `root` down to the value at `target`.
-pub fn steps(text: &[u8], mut root: usize, target: usize) -> String {
-    let mut steps = String::new();
-    while root < target {
-        let step = match text[root] {
-            b'{' => walk::members(text, root)
-                .take_while(|member| member.at <= target)
-                .last()
-                .map(|member| (key_step(member.key), member.at)),
-            b'[' => walk::elements(text, root)
-                .take_while(|&at| at <= target)
-                .enumerate()
-                .last()
-                .map(|(index, at)| (format!("[{index}]"), at)),
-            _ => None,
-        };
-        let Some((step, child)) = step else { break };
-        steps += &step;
-        root = child;
+/// The steps from `root` down to the value that begins `offset` bytes into it.
+pub fn steps(root: Value<'_>, offset: usize) -> String {
+    let is_before = |value: Value<'_>| value.offset_in(root) <= offset;
+    let (mut steps, mut value) = (String::new(), root);
+    while value.offset_in(root) < offset {
+        let members = value.members().take_while(|member| is_before(member.value));
+        let elements = value.elements().take_while(|&element| is_before(element));
+        if let Some(member) = members.last() {
+            steps += &key_step(member.key);
+            value = member.value;
+        } else if let Some((index, element)) = elements.enumerate().last() {
+            _ = write!(steps, "[{index}]");
+            value = element;
+        } else {
+            break;
+        }
     }
     steps
 }
@@ -90,6 +88,7 @@ pub fn stop(stop: Stop) -> Error {
     match stop {
         Stop::Spelling => Error::new(Code::InvalidJson, "the value is not canonical JSON"),
         Stop::RepeatedKey => Error::new(Code::DuplicateKey, "two keys are the same in JSON"),
+        Stop::OutOfMemory => Error::out_of_memory(),
         Stop::TooDeep => Error::new(
             Code::TooDeep,
             format!("a tree may be at most {MAX_TREE_DEPTH} levels deep, and this goes deeper"),

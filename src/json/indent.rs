@@ -1,6 +1,6 @@
 //! Lays canonical text out on lines, as Python's `json.dumps(indent=...)` does.
 
-use super::string;
+use super::{closer_of, string};
 use std::io::{self, Write};
 
 pub fn write(text: &[u8], indent: usize, out: &mut impl Write) -> io::Result<()> {
@@ -10,7 +10,7 @@ pub fn write(text: &[u8], indent: usize, out: &mut impl Write) -> io::Result<()>
     while let Some(&byte) = text.get(at) {
         let next = match byte {
             b'"' => string::skip(text, at),
-            b'{' | b'[' if text[at + 1] == byte + 2 => at + 2,
+            b'{' | b'[' if text[at + 1] == closer_of(byte) => at + 2,
             b':' => {
                 out.write_all(&text[written..=at])?;
                 out.write_all(b" ")?;

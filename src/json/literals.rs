@@ -9,57 +9,67 @@
 //! restored  {"total":12345678901234567.89,"rate":0.25,"title":"Fares"}
 //! ```
 
-use super::number::{self, Number};
-use super::walk;
-use std::collections::HashMap;
-use std::ops::Range;
+use super::number::Number;
+use super::{Type, Value, Writer};
+use crate::memory::{self, Allocated};
+use hashbrown::HashMap;
 
-/// Gives the value that `text` ends with, from `at` on, the literals of the canonical value `old`.
-pub fn restore(text: &mut Vec<u8>, at: usize, old: &[u8]) {
+/// Gives the value that `out` ends with, from `start` on, the literals of the canonical value `old`.
+pub fn restore(out: &mut Writer, start: usize, old: Value<'_>) -> Allocated {
+    let new = Value::trusted(&out[start..]);
     let mut found = Vec::new();
-    search(text, at, old, &mut found);
-    let Some(first) = found.first().map(|(range, _)| range.start) else {
-        return;
-    };
-    let tail = text.split_off(first);
-    let mut copied = 0;
-    for (range, literal) in found {
-        text.extend_from_slice(&tail[copied..range.start - first]);
-        text.extend_from_slice(literal);
-        copied = range.end - first;
+    search(new, old, &mut found)?;
+    if found.is_empty() {
+        return Ok(());
     }
-    text.extend_from_slice(&tail[copied..]);
+    let (mut restored, mut copied) = (Writer::default(), start);
+    for (number, literal) in found {
+        let at = start + number.offset_in(new);
+        restored.raw(&out[copied..at])?;
+        restored.value(literal)?;
+        copied = at + number.raw().len();
+    }
+    restored.raw(&out[copied..])?;
+    out.truncate(start);
+    out.raw(&restored)
 }
 
 /// The recursion is no deeper than `old`, which is a valid tree.
-fn search<'a>(text: &[u8], at: usize, old: &'a [u8], found: &mut Vec<(Range<usize>, &'a [u8])>) {
-    match (text[at], old[0]) {
-        (b'{', b'{') => {
-            let members = walk::members(old, 0).filter(|m| old[m.at] != b'"');
-            let before: HashMap<_, _> = members.map(|m| (m.key, walk::value(old, m.at))).collect();
-            for member in walk::members(text, at).take_while(|_| !before.is_empty()) {
-                if let Some(old) = before.get(member.key) {
-                    search(text, member.at, old, found);
+fn search<'new, 'old>(
+    new: Value<'new>,
+    old: Value<'old>,
+    found: &mut Vec<(Value<'new>, Value<'old>)>,
+) -> Allocated {
+    match (new.of_type(), old.of_type()) {
+        (Type::Object, Type::Object) => {
+            let mut before = HashMap::with_hasher(foldhash::fast::RandomState::default());
+            for member in old.members().filter(|m| m.value.of_type() != Type::String) {
+                before.try_reserve(1)?;
+                before.insert(member.key.raw(), member.value);
+            }
+            for member in new.members().take_while(|_| !before.is_empty()) {
+                if let Some(&old) = before.get(member.key.raw()) {
+                    search(member.value, old, found)?;
                 }
             }
         }
-        (b'[', b'[') => {
-            for (new, before) in walk::elements(text, at).zip(walk::elements(old, 0)) {
-                search(text, new, walk::value(old, before), found);
+        (Type::Array, Type::Array) => {
+            for (new, old) in new.elements().zip(old.elements()) {
+                search(new, old, found)?;
             }
         }
-        (b'-' | b'0'..=b'9', b'-' | b'0'..=b'9') => {
-            let new = walk::value(text, at);
-            if new != old && float_bits(new).is_some_and(|bits| float_bits(old) == Some(bits)) {
-                found.push((at..at + new.len(), old));
+        (Type::Number, Type::Number) if new.raw() != old.raw() => {
+            if float_bits(new).is_some_and(|bits| float_bits(old) == Some(bits)) {
+                memory::push(found, (new, old))?;
             }
         }
         _ => {}
     }
+    Ok(())
 }
 
-fn float_bits(literal: &[u8]) -> Option<u64> {
-    match number::value(literal) {
+fn float_bits(number: Value<'_>) -> Option<u64> {
+    match number.as_number()? {
         Number::Float(float) => Some(float.to_bits()),
         _ => None,
     }

@@ -1,5 +1,8 @@
 //! Number literals: their grammar, which of them Dart refuses, their value, and how a float is written.
 
+use super::Writer;
+use crate::memory::Allocated;
+
 /// Dart ignores the digits of a literal whose exponent is beyond this in either direction.
 pub const MAX_EXPONENT: u32 = 400;
 
@@ -81,11 +84,11 @@ pub fn value(literal: &[u8]) -> Number<'_> {
 }
 
 /// Appends a finite float as Dart writes it.
-pub fn write_float(out: &mut Vec<u8>, float: f64) {
+pub(super) fn write_float(out: &mut Writer, float: f64) -> Allocated {
     let mut buffer = zmij::Buffer::new();
     let shortest = buffer.format_finite(float);
     let Some((mantissa, exponent)) = shortest.split_once('e') else {
-        return out.extend_from_slice(shortest.as_bytes());
+        return out.raw(shortest.as_bytes());
     };
     // zmij turns to exponents sooner than Dart does, at both ends.
     let (sign, mantissa) = mantissa.split_at(usize::from(float < 0.0));
@@ -95,7 +98,7 @@ pub fn write_float(out: &mut Vec<u8>, float: f64) {
         power @ 0..21 => format!("{sign}{:0<1$}.0", digits(), power as usize + 1),
         power => format!("{sign}{mantissa}e{power:+}"),
     };
-    out.extend_from_slice(written.as_bytes());
+    out.raw(written.as_bytes())
 }
 
 #[cfg(test)]
@@ -118,8 +121,8 @@ mod tests {
             (5e-324, "5e-324"),
             (f64::MAX, "1.7976931348623157e+308"),
         ] {
-            let mut out = Vec::new();
-            write_float(&mut out, float);
+            let mut out = Writer::default();
+            write_float(&mut out, float).unwrap();
             assert_eq!(str::from_utf8(&out), Ok(expected));
         }
     }

@@ -1,17 +1,15 @@
 //! The general parser: checks any JSON text, and rewrites it without whitespace or needless escapes.
 
-use super::simd::{self, Kernel, Scan, marks32, with_window};
+use super::blocks;
+use super::simd::{self, Kernel, Scan, WIDEST, with_window};
 use super::string::{escaped_point, is_utf8, plain_end, short_escape_value};
 use super::syntax::{Broken, Expected};
-use super::unicode::{push_first, spell};
-use super::{MAX_NESTING, number, scan};
+use super::unicode::spell;
+use super::{Document, MAX_NESTING, Writer, closer_of, number, scan};
 use crate::error::Error;
 
 /// The end of what was read.
-pub type Step = Result<usize, Broken>;
-
-/// Spare bytes for one step. Asking first turns a lack of memory into an error instead of an abort.
-const ROOM: usize = 128;
+pub type Reached = Result<usize, Broken>;
 
 #[inline]
 pub fn skip_space(text: &[u8], mut at: usize) -> usize {
@@ -21,32 +19,60 @@ pub fn skip_space(text: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// The place and the first byte of the next token.
+#[inline(always)]
+pub fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
+    match *text.get(at)? {
+        byte if byte > b' ' => Some((at, byte)),
+        b' ' if *text.get(at + 1)? > b' ' => Some((at + 1, text[at + 1])),
+        _ => {
+            let at = skip_indent(text, at);
+            Some((at, *text.get(at)?))
+        }
+    }
+}
+
+/// Skips white space that is likely to be a line break and many spaces.
+#[inline(never)]
+fn skip_indent(text: &[u8], mut at: usize) -> usize {
+    if text[at] == b'\n' {
+        at += 1;
+        while let Some(lanes) = text[at..].first_chunk::<16>() {
+            let spaces = simd::BASELINE.bytes(lanes).is(b' ').bits().trailing_ones() as usize;
+            at += spaces;
+            if spaces < lanes.len() {
+                break;
+            }
+        }
+    }
+    skip_space(text, at)
+}
+
 /// A whole text that is one value.
-pub fn document(text: &[u8]) -> Result<Vec<u8>, Error> {
-    let mut out = Vec::new();
+pub(super) fn document(text: &[u8]) -> Result<Document, Error> {
+    let mut out = Writer::expecting(text.len() + 256);
     match value(text, 0, 0, &mut out).map(|end| skip_space(text, end)) {
-        Ok(end) if end == text.len() => Ok(out),
+        Ok(end) if end == text.len() => Ok(Document(out.into_bytes())),
         Ok(extra) => Err(Broken::At(extra, Expected::End).explain(text)),
         Err(broken) => Err(broken.explain(text)),
     }
 }
 
 /// Appends the value at `at`, which lies inside `nesting` containers, to `out`.
-pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> Step {
+pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Writer) -> Reached {
     // A bit for each open container, set if it is an object.
     let mut objects = [0u64; MAX_NESTING / 64];
     let mut depth = nesting;
     loop {
-        out.try_reserve(ROOM)?;
         at = skip_space(text, at);
         match text.get(at) {
             Some(b'"') => at = string(text, at, out)?,
             Some(&opener @ (b'{' | b'[')) => {
-                let closer = opener + 2;
+                let closer = closer_of(opener);
                 let word = objects.get_mut(depth / 64).ok_or(Broken::TooDeep)?;
                 *word = *word << 1 | u64::from(opener == b'{');
                 depth += 1;
-                out.push(opener);
+                out.byte(opener)?;
                 at = skip_space(text, at + 1);
                 if text.get(at) != Some(&closer) {
                     if opener == b'{' {
@@ -57,8 +83,7 @@ pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> S
             }
             _ => {
                 let end = scalar(text, at)?;
-                out.try_reserve(end - at + ROOM)?;
-                out.extend_from_slice(&text[at..end]);
+                out.start_of(&text[at..], end - at)?;
                 at = end;
             }
         }
@@ -71,13 +96,13 @@ pub fn value(text: &[u8], mut at: usize, nesting: usize, out: &mut Vec<u8>) -> S
             let more;
             (at, more) = separator(text, at, closer)?;
             if more {
-                out.push(b',');
+                out.byte(b',')?;
                 if closer == b'}' {
                     at = key(text, at, out)?;
                 }
                 break;
             }
-            out.push(closer);
+            out.byte(closer)?;
             *word >>= 1;
             depth -= 1;
         }
@@ -97,7 +122,7 @@ pub fn separator(text: &[u8], at: usize, closer: u8) -> Result<(usize, bool), Br
 
 /// Appends the next key and its colon.
 #[inline]
-pub fn key(text: &[u8], at: usize, out: &mut Vec<u8>) -> Step {
+pub fn key(text: &[u8], at: usize, out: &mut Writer) -> Reached {
     let at = skip_space(text, at);
     if text.get(at) != Some(&b'"') {
         return Err(Broken::At(at, Expected::Key));
@@ -106,11 +131,11 @@ pub fn key(text: &[u8], at: usize, out: &mut Vec<u8>) -> Step {
     if text.get(colon) != Some(&b':') {
         return Err(Broken::At(colon, Expected::Colon));
     }
-    out.push(b':');
+    out.byte(b':')?;
     Ok(colon + 1)
 }
 
-fn scalar(text: &[u8], at: usize) -> Step {
+fn scalar(text: &[u8], at: usize) -> Reached {
     let word: &[u8] = match text.get(at) {
         Some(b'-' | b'0'..=b'9') => {
             return number::scan(text, at).map_err(|at| Broken::At(at, Expected::Digit));
@@ -135,113 +160,209 @@ fn broken_token(text: &[u8], at: usize, length: usize, expected: Expected) -> Br
     Broken::At(if is_cut { text.len() } else { at }, expected)
 }
 
-#[inline]
-fn string(text: &[u8], start: usize, out: &mut Vec<u8>) -> Step {
+/// Appends the string whose opening quote is at `start`.
+#[inline(always)]
+pub fn string(text: &[u8], start: usize, out: &mut Writer) -> Reached {
     match plain_end(text, start).zip(text[start..].first_chunk::<33>()) {
         Some((end, window)) => {
-            push_first(out, window, end - start);
+            out.first(window, end - start)?;
             Ok(end)
         }
         None => simd::dispatch(AnyString { text, start, out }),
     }
 }
 
-/// The respelling of the string whose opening quote is at `start`.
-pub struct AnyString<'a> {
-    pub text: &'a [u8],
-    pub start: usize,
-    pub out: &'a mut Vec<u8>,
+struct AnyString<'a> {
+    text: &'a [u8],
+    start: usize,
+    out: &'a mut Writer,
 }
 
 impl Scan for AnyString<'_> {
-    type Output = Step;
+    type Output = Reached;
 
     #[inline(always)]
-    fn run(self, kernel: impl Kernel) -> Step {
+    fn run<K: Kernel>(self, kernel: K) -> Reached {
         let Self { text, start, out } = self;
-        out.push(b'"');
-        let mut at = start + 1;
-        let mut high = 0;
+        out.byte(b'"')?;
+        let (mut block, mut high) = (start + 1, 0);
+        'blocks: loop {
+            let room = out.room::<{ WIDEST + 1 }>()?;
+            let marks = with_window(
+                text,
+                block,
+                #[inline(always)]
+                |window| {
+                    *room = *window;
+                    blocks::marks(kernel, window)
+                },
+            );
+            let (mut stops, mut read) = (marks.stops, WIDEST);
+            while stops != 0 {
+                let lane = stops.trailing_zeros() as usize;
+                let stop = block + lane;
+                if let [b'\\', letter, ..] = text[stop..]
+                    && short_escape_value(letter).is_some()
+                {
+                    read = read.max(lane + 2);
+                    stops &= !(3 << lane);
+                    continue;
+                }
+                high |= marks.high & !(u64::MAX << lane);
+                out.advance(lane);
+                block = match text[stop..] {
+                    [b'"', ..] => return close(text, start, stop, high != 0, out),
+                    [b'\\', b'u', ..] => simd::dispatch_widest(Units {
+                        text,
+                        at: stop,
+                        out,
+                    })?,
+                    [b'\\', ..] => escape(text, stop, out)?,
+                    _ => return Err(Broken::At(stop, Expected::StringEnd)),
+                };
+                continue 'blocks;
+            }
+            out.advance(read);
+            (block, high) = (block + read, high | marks.high);
+        }
+    }
+}
+
+#[inline(always)]
+fn close(text: &[u8], start: usize, quote: usize, has_high: bool, out: &mut Writer) -> Reached {
+    if has_high && !is_utf8(&text[start..quote]) {
+        let valid = str::from_utf8(&text[start..quote]).map_or_else(|e| e.valid_up_to(), str::len);
+        return Err(Broken::At(start + valid, Expected::StringEnd));
+    }
+    out.byte(b'"')?;
+    Ok(quote + 1)
+}
+
+/// Appends the `\uXXXX` at `at`, and goes on for as long as more come soon.
+struct Units<'a> {
+    text: &'a [u8],
+    at: usize,
+    out: &'a mut Writer,
+}
+
+impl Scan for Units<'_> {
+    type Output = Reached;
+
+    #[inline(always)]
+    fn run<K: Kernel>(self, kernel: K) -> Reached {
+        let Self { text, mut at, out } = self;
         loop {
-            out.try_reserve(ROOM)?;
-            let (block, marks) = with_window(
+            let room = out.room()?;
+            let (block, had_units) = with_window(
                 text,
                 at,
                 #[inline(always)]
-                |block| (*block, marks32(block)),
+                |window| blocks::unescape(kernel, window, room),
             );
-            if marks.stops == 0 {
-                out.extend_from_slice(&block);
-                (high, at) = (high | marks.high, at + block.len());
-                continue;
-            }
-            let plain = marks.stops.trailing_zeros() as usize;
-            push_first(out, &block, plain);
-            high |= marks.high & ((1 << plain) - 1);
-            at += plain;
-            match text[at..] {
-                [b'"', ..] => break,
-                [b'\\', b'u', ..] => at = unit_escapes(kernel, text, at, out)?,
-                [b'\\', ..] => at = escape(text, at, out)?,
-                _ => return Err(Broken::At(at, Expected::StringEnd)),
+            out.advance(block.written);
+            at += block.read;
+            if block.has_stopped && text.get(at) == Some(&b'\\') {
+                at = escape(text, at, out)?;
+            } else if block.has_stopped || !had_units {
+                return Ok(at);
             }
         }
-        if high != 0 && !is_utf8(&text[start..at]) {
-            let valid = str::from_utf8(&text[start..at]).map_or_else(|e| e.valid_up_to(), str::len);
-            return Err(Broken::At(start + valid, Expected::StringEnd));
-        }
-        out.push(b'"');
-        Ok(at + 1)
     }
 }
 
-/// Appends a run of `\uXXXX`, or the start of one. In text written as ASCII, each word is such a run.
-#[inline(always)]
-fn unit_escapes(kernel: impl Kernel, text: &[u8], at: usize, out: &mut Vec<u8>) -> Step {
-    let (points, count) = with_window(
-        text,
-        at,
-        #[inline(always)]
-        |window| kernel.escaped_points(window),
-    );
-    let start = out.len();
-    out.extend_from_slice(&[0; 32]);
-    if count > 0
-        && let Some(length) = out.last_chunk_mut().and_then(
-            #[inline(always)]
-            |room| kernel.encode(&points, room),
-        )
-    {
-        let padding = points.len() - count;
-        out.truncate(start + length - padding);
-        return Ok(at + 6 * count);
-    }
-    out.truncate(start);
-    // Only so many, because the caller makes the room.
-    let mut at = escape(text, at, out)?;
-    for _ in 1..points.len() {
-        if !text[at..].starts_with(b"\\u") {
-            break;
-        }
-        at = escape(text, at, out)?;
-    }
-    Ok(at)
-}
-
-#[inline(always)]
-fn escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Step {
+/// Appends the one escape at `at`.
+#[inline(never)]
+fn escape(text: &[u8], at: usize, out: &mut Writer) -> Reached {
     match text[at..] {
-        [_, b'/', ..] => out.push(b'/'),
-        [_, letter, ..] if short_escape_value(letter).is_some() => {
-            out.extend_from_slice(&[b'\\', letter]);
-        }
+        [_, b'/', ..] => out.byte(b'/')?,
+        [_, letter, ..] if short_escape_value(letter).is_some() => out.fixed(&[b'\\', letter])?,
         _ => {
             let found = escaped_point(text, at);
             let (point, end) = found.ok_or_else(|| broken_token(text, at, 6, Expected::Escape))?;
             let (bytes, length) = spell(point);
-            push_first(out, &bytes, length);
+            out.first(&bytes, length)?;
             return Ok(end);
         }
     }
     Ok(at + 2)
+}
+
+/// For tests: a string's end and its respelling by each kernel, and last by scalar code alone.
+pub fn with_every_kernel(text: &[u8]) -> Vec<(&'static str, Option<(usize, Vec<u8>)>)> {
+    /// Gives every escape to this kernel, where a whole string would give it to the widest.
+    #[derive(Clone)]
+    struct Whole<'a>(&'a [u8], bool);
+
+    impl Scan for Whole<'_> {
+        type Output = Option<(usize, Vec<u8>)>;
+
+        #[inline(always)]
+        fn run<K: Kernel>(self, kernel: K) -> Self::Output {
+            let (Self(text, uses_kernel), out) = (self, &mut Writer::default());
+            out.byte(b'"').ok()?;
+            let mut at = 1;
+            loop {
+                at = match *text.get(at)? {
+                    b'"' => return Some((close(text, 0, at, true, out).ok()?, out.to_vec())),
+                    b'\\' if uses_kernel => Units { text, at, out }.run(kernel).ok()?,
+                    b'\\' => escape(text, at, out).ok()?,
+                    ..0x20 => return None,
+                    byte => out.byte(byte).map(|()| at + 1).ok()?,
+                };
+            }
+        }
+    }
+
+    let mut outputs = simd::with_every_kernel(Whole(text, true));
+    let mut out = Writer::default();
+    let end = string(text, 0, &mut out).ok();
+    outputs.push(("dispatched", end.map(|end| (end, out.into_bytes()))));
+    outputs.push(("scalar", Whole(text, false).run(simd::BASELINE)));
+    outputs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_every_kernel;
+
+    fn agree(body: &str) {
+        let mut outputs = with_every_kernel(format!("\"{body}\"").as_bytes());
+        let (_, expected) = outputs.pop().unwrap();
+        for (name, found) in outputs {
+            assert_eq!(found, expected, "{name}: {body}");
+        }
+    }
+
+    #[test]
+    fn every_unit_in_either_case() {
+        for first in (0..=0xffff).step_by(64) {
+            let units = || first..first + 64;
+            agree(
+                &units()
+                    .map(|unit| format!("\\u{unit:04x}"))
+                    .collect::<String>(),
+            );
+            agree(
+                &units()
+                    .map(|unit| format!("\\u{unit:04X}a"))
+                    .collect::<String>(),
+            );
+        }
+    }
+
+    #[test]
+    fn every_kind_of_escape_at_every_offset_after_another() {
+        let odd = r#"\u0041 \u007f \u0080 \u07ff \u0800 \u000a \ud83d \ude00 \ud83d\ude00 \n \" \\ \\u0416 \\n \/ \t
+            é " \ \x \u \u041 \u041g \u04:1 \u0`16 \uG416 \u@416 \U0416 \u04\n \u041""#;
+        for piece in odd.split_whitespace().chain(["\n", "\0"]) {
+            for filler in ["a", "\\u0416", "\\u4e2d ", "\\n"] {
+                for offset in 0..70 {
+                    let before =
+                        filler.repeat(offset / filler.len()) + &"x".repeat(offset % filler.len());
+                    agree(&format!("\\u00e9{before}{piece}"));
+                    agree(&format!("\\u00e9{before}{piece}{}", filler.repeat(70)));
+                }
+            }
+        }
+    }
 }

@@ -1,24 +1,95 @@
-//! The fast path: one pass that accepts a canonical tree within its limits, and nothing else.
+//! One pass over a tree that holds it to its limits: either where it lies, if it is canonical, or
+//! while respelling it. It words no error.
 
-use super::{MAX_TREE_DEPTH, MAX_TREE_NODES, number, string};
-use std::collections::HashSet;
+use super::{MAX_TREE_DEPTH, MAX_TREE_NODES, Writer, number, respell, string};
+use crate::memory::{self, Allocated};
+use hashbrown::HashSet;
 
 /// Why a scan stopped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Stop {
-    /// Not canonical, and perhaps not JSON.
+    /// Not spelled as the scan demands, and perhaps not JSON.
     #[default]
     Spelling,
     RepeatedKey,
     TooDeep,
     TooManyNodes,
     NonFinite,
+    OutOfMemory,
+}
+
+/// How a scan reads tokens. A method gives the end of what it read, or `None`.
+trait Spelling {
+    /// The place and the first byte of the next token.
+    fn token(text: &[u8], at: usize) -> Option<(usize, u8)>;
+    fn string(&mut self, text: &[u8], at: usize) -> Option<usize>;
+    /// Takes a token that has one spelling.
+    fn scalar(&mut self, text: &[u8], at: usize, end: usize) -> Option<usize>;
+    fn punctuation(&mut self, byte: u8) -> Option<()>;
+    /// The canonical text, and the place in it that goes with `at`.
+    fn canonical<'a>(&'a self, text: &'a [u8], at: usize) -> (&'a [u8], usize);
+}
+
+struct InPlace;
+
+impl Spelling for InPlace {
+    #[inline(always)]
+    fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
+        Some((at, *text.get(at)?))
+    }
+
+    #[inline(always)]
+    fn string(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        string::scan(text, at)
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, _: &[u8], _: usize, end: usize) -> Option<usize> {
+        Some(end)
+    }
+
+    #[inline(always)]
+    fn punctuation(&mut self, _: u8) -> Option<()> {
+        Some(())
+    }
+
+    #[inline(always)]
+    fn canonical<'a>(&'a self, text: &'a [u8], at: usize) -> (&'a [u8], usize) {
+        (text, at)
+    }
+}
+
+impl Spelling for Writer {
+    #[inline(always)]
+    fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
+        respell::token(text, at)
+    }
+
+    #[inline(always)]
+    fn string(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        respell::string(text, at, self).ok()
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, text: &[u8], at: usize, end: usize) -> Option<usize> {
+        self.start_of(&text[at..], end - at).ok().map(|()| end)
+    }
+
+    #[inline(always)]
+    fn punctuation(&mut self, byte: u8) -> Option<()> {
+        self.byte(byte).ok()
+    }
+
+    #[inline(always)]
+    fn canonical<'a>(&'a self, _: &'a [u8], _: usize) -> (&'a [u8], usize) {
+        (self.with_slack(), self.len())
+    }
 }
 
 /// Scans trees. A method gives the end of what it read, or `None` and a reason in [`Scanner::stop`].
 #[derive(Default)]
 pub struct Scanner {
-    /// The keys of every open object, as start and end.
+    /// The keys of every open object, as start and end in the canonical text.
     keys: Vec<(usize, usize)>,
     nodes_left: usize,
     root: usize,
@@ -31,15 +102,35 @@ impl Scanner {
         self.stop.unwrap_or((Stop::Spelling, self.root))
     }
 
-    /// Scans the value at `at` as one tree.
+    /// Scans the canonical value at `at` as one tree.
     #[inline]
     pub fn tree(&mut self, text: &[u8], at: usize) -> Option<usize> {
         self.begin(at, MAX_TREE_NODES);
-        self.value(text, at, 0)
+        self.value(&mut InPlace, text, (at, *text.get(at)?), 0)
     }
 
-    /// Scans the object at `at` as one tree, as far as the first key that `ends` it (given without
-    /// quotes). Returns the offset of that key, or else of the closing brace.
+    /// Scans the value that begins with `token` as one tree in any spelling, and appends it to `out`.
+    #[inline(always)]
+    pub fn respell(&mut self, text: &[u8], token: (usize, u8), out: &mut Writer) -> Option<usize> {
+        if token.1 == b'"' {
+            return respell::string(text, token.0, out).ok();
+        }
+        self.respell_other(text, token, out)
+    }
+
+    #[inline(never)]
+    fn respell_other(
+        &mut self,
+        text: &[u8],
+        token: (usize, u8),
+        out: &mut Writer,
+    ) -> Option<usize> {
+        self.begin(token.0, MAX_TREE_NODES - 1);
+        self.other(out, text, token, 0)
+    }
+
+    /// Scans the canonical object at `at` as one tree, as far as the first key that `ends` it (given
+    /// without quotes). Returns the offset of that key, or else of the closing brace.
     pub fn leading_members(
         &mut self,
         text: &[u8],
@@ -47,10 +138,10 @@ impl Scanner {
         ends: impl Fn(&[u8]) -> bool,
     ) -> Option<usize> {
         self.begin(at, MAX_TREE_NODES - 1);
-        self.members(text, at, 0, ends)
+        self.members(&mut InPlace, text, at, 0, ends)
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, root: usize, nodes: usize) {
         self.keys.clear();
         self.nodes_left = nodes;
@@ -65,60 +156,99 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn value(&mut self, text: &[u8], at: usize, depth: usize) -> Option<usize> {
+    fn value<S: Spelling>(
+        &mut self,
+        spelling: &mut S,
+        text: &[u8],
+        token: (usize, u8),
+        depth: usize,
+    ) -> Option<usize> {
         let Some(nodes_left) = self.nodes_left.checked_sub(1) else {
             return self.fail(Stop::TooManyNodes, self.root);
         };
         self.nodes_left = nodes_left;
-        match *text.get(at)? {
-            b'"' => string::scan(text, at),
-            b'{' => self.object(text, at, depth),
-            b'[' => self.array(text, at, depth),
-            b't' => literal(text, at, b"true"),
-            b'f' => literal(text, at, b"false"),
-            b'n' => literal(text, at, b"null"),
+        match token {
+            (at, b'"') => spelling.string(text, at),
+            _ => self.other(spelling, text, token, depth),
+        }
+    }
+
+    #[inline(always)]
+    fn other<S: Spelling>(
+        &mut self,
+        spelling: &mut S,
+        text: &[u8],
+        (at, first): (usize, u8),
+        depth: usize,
+    ) -> Option<usize> {
+        let end = match first {
+            b'{' => return self.object(spelling, text, at, depth),
+            b'[' => return self.array(spelling, text, at, depth),
+            b't' => literal(text, at, b"true")?,
+            b'f' => literal(text, at, b"false")?,
+            b'n' => literal(text, at, b"null")?,
             _ => {
                 let end = number::scan(text, at).ok()?;
                 if !number::is_finite(&text[at..end]) {
                     return self.fail(Stop::NonFinite, at);
                 }
-                Some(end)
+                end
             }
-        }
+        };
+        spelling.scalar(text, at, end)
     }
 
-    fn array(&mut self, text: &[u8], start: usize, depth: usize) -> Option<usize> {
-        let mut at = start + 1;
-        if text.get(at) == Some(&b']') {
-            return Some(at + 1);
-        }
-        if depth == MAX_TREE_DEPTH {
-            return self.fail(Stop::TooDeep, start);
-        }
-        loop {
-            at = self.value(text, at, depth + 1)? + 1;
-            match *text.get(at - 1)? {
-                b',' => {}
-                b']' => return Some(at),
-                _ => return None,
+    fn array<S: Spelling>(
+        &mut self,
+        spelling: &mut S,
+        text: &[u8],
+        start: usize,
+        depth: usize,
+    ) -> Option<usize> {
+        spelling.punctuation(b'[')?;
+        let mut token = S::token(text, start + 1)?;
+        if token.1 != b']' {
+            if depth == MAX_TREE_DEPTH {
+                return self.fail(Stop::TooDeep, start);
+            }
+            loop {
+                token = S::token(text, self.value(spelling, text, token, depth + 1)?)?;
+                match token.1 {
+                    b',' => spelling.punctuation(b',')?,
+                    b']' => break,
+                    _ => return None,
+                }
+                token = S::token(text, token.0 + 1)?;
             }
         }
+        spelling.punctuation(b']')?;
+        Some(token.0 + 1)
     }
 
-    fn object(&mut self, text: &[u8], start: usize, depth: usize) -> Option<usize> {
-        Some(self.members(text, start, depth, |_| false)? + 1)
+    fn object<S: Spelling>(
+        &mut self,
+        spelling: &mut S,
+        text: &[u8],
+        start: usize,
+        depth: usize,
+    ) -> Option<usize> {
+        spelling.punctuation(b'{')?;
+        let closer = self.members(spelling, text, start, depth, |_| false)?;
+        spelling.punctuation(b'}')?;
+        Some(closer + 1)
     }
 
     #[inline(always)]
-    fn members(
+    fn members<S: Spelling>(
         &mut self,
+        spelling: &mut S,
         text: &[u8],
         start: usize,
         depth: usize,
         ends: impl Fn(&[u8]) -> bool,
     ) -> Option<usize> {
-        let mut at = start + 1;
-        if text.get(at) == Some(&b'}') {
+        let (mut at, mut byte) = S::token(text, start + 1)?;
+        if byte == b'}' {
             return Some(at);
         }
         if depth == MAX_TREE_DEPTH {
@@ -127,27 +257,38 @@ impl Scanner {
         let first_key = self.keys.len();
         let mut filter = KeyFilter::default();
         loop {
-            if text.get(at) != Some(&b'"') {
+            if byte != b'"' {
                 return None;
             }
-            let colon = string::scan(text, at)?;
-            if ends(&text[at + 1..colon - 1]) {
+            let key_start = spelling.canonical(text, at).1;
+            let after_key = spelling.string(text, at)?;
+            if ends(&text[at + 1..after_key - 1]) {
                 break;
             }
-            if text.get(colon) != Some(&b':') {
-                return None;
+            let (canonical, key_end) = spelling.canonical(text, after_key);
+            filter.add(canonical, key_start, key_end);
+            if memory::push(&mut self.keys, (key_start, key_end)).is_err() {
+                return self.fail(Stop::OutOfMemory, start);
             }
-            filter.add(text, at, colon);
-            self.keys.push((at, colon));
-            at = self.value(text, colon + 1, depth + 1)?;
-            match *text.get(at)? {
-                b',' => at += 1,
+            let (colon, b':') = S::token(text, after_key)? else {
+                return None;
+            };
+            spelling.punctuation(b':')?;
+            let end = self.value(spelling, text, S::token(text, colon + 1)?, depth + 1)?;
+            (at, byte) = S::token(text, end)?;
+            match byte {
+                b',' => spelling.punctuation(b',')?,
                 b'}' => break,
                 _ => return None,
             }
+            (at, byte) = S::token(text, at + 1)?;
         }
-        if filter.may_repeat && repeats(text, &self.keys[first_key..]) {
-            return self.fail(Stop::RepeatedKey, start);
+        if filter.may_repeat {
+            match repeats(spelling.canonical(text, at).0, &self.keys[first_key..]) {
+                Ok(false) => {}
+                Ok(true) => return self.fail(Stop::RepeatedKey, start),
+                Err(_) => return self.fail(Stop::OutOfMemory, start),
+            }
         }
         self.keys.truncate(first_key);
         Some(at)
@@ -173,6 +314,7 @@ impl KeyFilter {
     fn add(&mut self, text: &[u8], start: usize, end: usize) {
         // The last eight bytes before the closing quote, without any from before the key.
         let Some(&tail) = text[..end - 1].last_chunk() else {
+            // Such a key is not noted, so the keys will be compared.
             self.may_repeat = true;
             return;
         };
@@ -186,13 +328,14 @@ impl KeyFilter {
 }
 
 /// Whether any two of `keys`, each a start and an end in `text`, are the same.
-fn repeats(text: &[u8], keys: &[(usize, usize)]) -> bool {
+fn repeats(text: &[u8], keys: &[(usize, usize)]) -> Allocated<bool> {
     const FEW: usize = 16;
     let key = |&(start, end): &(usize, usize)| &text[start..end];
     if keys.len() <= FEW {
-        return (1..keys.len()).any(|n| keys[..n].iter().any(|other| key(other) == key(&keys[n])));
+        let is_repeat = |n: usize| keys[..n].iter().any(|other| key(other) == key(&keys[n]));
+        return Ok((1..keys.len()).any(is_repeat));
     }
-    let hasher = foldhash::fast::RandomState::default();
-    let mut seen = HashSet::with_capacity_and_hasher(keys.len(), hasher);
-    !keys.iter().all(|span| seen.insert(key(span)))
+    let mut seen = HashSet::with_hasher(foldhash::fast::RandomState::default());
+    seen.try_reserve(keys.len())?;
+    Ok(!keys.iter().all(|span| seen.insert(key(span))))
 }

@@ -1,6 +1,7 @@
 //! Finding the end of a canonical string, and the rules of its escapes.
 
-use super::simd::{self, BLOCK, Kernel, Scan, marks16, with_window};
+use super::blocks::{self, special16};
+use super::simd::{self, Kernel, Scan, WIDEST, with_window};
 
 /// The end of the string whose opening quote is at `at`, if it is valid and canonical.
 #[inline(always)]
@@ -21,8 +22,7 @@ pub fn skip(text: &[u8], at: usize) -> usize {
 pub fn plain_end(text: &[u8], at: usize) -> Option<usize> {
     let window: &[u8; 32] = text.get(at + 1..)?.first_chunk()?;
     for (lane, offset) in window.as_chunks().0.iter().zip([0, 16]) {
-        let marks = marks16(lane);
-        let found = (marks.stops | marks.high) as u16;
+        let found = special16(lane) as u16;
         if found != 0 {
             let stop = found.trailing_zeros() as usize;
             return (lane[stop] == b'"').then_some(at + offset + stop + 2);
@@ -32,6 +32,7 @@ pub fn plain_end(text: &[u8], at: usize) -> Option<usize> {
 }
 
 /// The scan of any string. `CHECK` says whether its UTF-8 has yet to be validated.
+#[derive(Clone)]
 pub struct LongString<'a, const CHECK: bool> {
     pub text: &'a [u8],
     pub at: usize,
@@ -41,7 +42,7 @@ impl<const CHECK: bool> Scan for LongString<'_, CHECK> {
     type Output = Option<usize>;
 
     #[inline(always)]
-    fn run(self, kernel: impl Kernel) -> Option<usize> {
+    fn run<K: Kernel>(self, kernel: K) -> Option<usize> {
         let Self { text, at } = self;
         let mut block = at + 1;
         let mut high = 0;
@@ -50,10 +51,10 @@ impl<const CHECK: bool> Scan for LongString<'_, CHECK> {
                 text,
                 block,
                 #[inline(always)]
-                |window| kernel.marks(window),
+                |window| blocks::marks(kernel, window),
             );
             let mut stops = marks.stops;
-            let mut next_block = block + BLOCK;
+            let mut next_block = block + WIDEST;
             while stops != 0 {
                 let stop = block + stops.trailing_zeros() as usize;
                 match *text.get(stop)? {
@@ -186,14 +187,14 @@ pub fn join_halves(high: u32, low: u32) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::simd::{Baseline, Scalar};
+    use super::super::simd::with_every_kernel;
     use super::*;
 
     fn scan_with_every_kernel(text: &[u8]) -> Option<usize> {
-        let long = || LongString::<true> { text, at: 0 };
-        let end = long().run(Scalar);
-        assert_eq!(long().run(Baseline), end);
-        assert_eq!(scan(text, 0), end);
+        let end = scan(text, 0);
+        for (name, found) in with_every_kernel(LongString::<true> { text, at: 0 }) {
+            assert_eq!(found, end, "{name}");
+        }
         if let Some(end) = end {
             assert_eq!(skip(text, 0), end);
         }

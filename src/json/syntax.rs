@@ -3,7 +3,7 @@
 use super::MAX_NESTING;
 use super::describe::quote_char;
 use crate::error::{Code, Error, Position};
-use std::collections::TryReserveError;
+use crate::memory::OutOfMemory;
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -27,8 +27,8 @@ pub enum Broken {
     OutOfMemory,
 }
 
-impl From<TryReserveError> for Broken {
-    fn from(_: TryReserveError) -> Self {
+impl From<OutOfMemory> for Broken {
+    fn from(_: OutOfMemory) -> Self {
         Self::OutOfMemory
     }
 }
@@ -44,7 +44,7 @@ impl Broken {
                 return Error::new(Code::TooDeep, reason);
             }
         };
-        if let Some(reason) = foreign_format(text) {
+        if let Some(reason) = not_utf8_text(text) {
             return Error::syntax(Code::InvalidEncoding, reason, position(text, 0));
         }
         let (code, reason) = diagnose(text, at, expected);
@@ -53,7 +53,7 @@ impl Broken {
 }
 
 /// What to tell a user whose input is, by its first bytes, not UTF-8 text at all.
-pub fn foreign_format(text: &[u8]) -> Option<String> {
+pub fn not_utf8_text(text: &[u8]) -> Option<String> {
     let encoded = |name| format!("the input is {name} text; save or convert it as UTF-8");
     let compressed = |name| format!("the input is {name}-compressed; decompress it first");
     Some(match text {

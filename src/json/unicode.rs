@@ -1,6 +1,10 @@
 //! Single code points in the body of a canonical string, which is the text between its quotes.
 
-use super::string::{escaped_unit, short_escape_letter, short_escape_value};
+use super::Writer;
+use super::string::{
+    escaped_unit, is_surrogate, join_halves, short_escape_letter, short_escape_value,
+};
+use crate::memory::Allocated;
 
 /// The canonical spelling of one code point: up to six bytes, and how many of them count.
 #[inline(always)]
@@ -30,14 +34,6 @@ fn unit_escape(unit: u32) -> u64 {
     u64::from_le_bytes([b'\\', b'u', hex(12), hex(8), hex(4), hex(0), 0, 0])
 }
 
-/// Appends the first `length` of `bytes`. One fixed-size copy beats a `memcpy` call.
-#[inline(always)]
-pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usize) {
-    let end = out.len() + length;
-    out.extend_from_slice(bytes);
-    out.truncate(end);
-}
-
 /// The code point at `at` in a canonical string's body, and where the next begins.
 #[inline(always)]
 pub fn point_at(body: &[u8], at: usize) -> (u32, usize) {
@@ -58,41 +54,37 @@ pub fn point_at(body: &[u8], at: usize) -> (u32, usize) {
     }
 }
 
-/// The code points of a canonical string's body, lone surrogates included.
-pub fn points(body: &[u8]) -> impl Iterator<Item = u32> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        (at < body.len()).then(|| {
-            let (point, next) = point_at(body, at);
-            at = next;
-            point
-        })
-    })
-}
-
-/// A string without its quotes.
+/// The code point at `at`, which moves on. Two surrogate halves that meet are one character.
 #[inline(always)]
-pub fn body(string: &[u8]) -> &[u8] {
-    &string[1..string.len() - 1]
+pub fn next_point<P: Copy + Into<u32>>(points: &[P], at: &mut usize) -> u32 {
+    let point = points[*at].into();
+    *at += 1;
+    if is_surrogate(point)
+        && let Some(joined) = (points.get(*at)).and_then(|&low| join_halves(point, low.into()))
+    {
+        *at += 1;
+        return joined;
+    }
+    point
 }
 
 /// JSON text with each surrogate that is encoded like a character turned into an escape.
 /// One that follows an open backslash stays as it is, to be refused as the bad escape it is.
-pub fn escape_surrogates(mut text: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(text.len());
+pub fn escape_surrogates(mut text: &[u8]) -> Allocated<Vec<u8>> {
+    let mut out = Writer::expecting(text.len());
     loop {
         let length = match text {
-            [] => return out,
+            [] => return Ok(out.into_bytes()),
             [0xed, 0xa0..=0xbf, _, ..] => {
                 let (bytes, length) = spell(point_at(text, 0).0);
-                out.extend_from_slice(&bytes[..length]);
+                out.first(&bytes, length)?;
                 text = &text[3..];
                 continue;
             }
             [b'\\', _, ..] => 2,
             _ => 1,
         };
-        out.extend_from_slice(&text[..length]);
+        out.start_of(text, length)?;
         text = &text[length..];
     }
 }

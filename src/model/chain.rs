@@ -4,50 +4,63 @@
 //! before and the message's canonical JSON. Stores keep these, so the rule may never change.
 
 use super::Message;
+use crate::memory::{self, Allocated};
+use once_cell::race::OnceBox;
 use sha2::{Digest, Sha256};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 pub type Link = [u8; 32];
 
-/// The links after each of a segment's first messages, as far as they have been asked for.
-/// A segment always follows the same messages, so they hold for every list that shares it.
+pub fn link_after(before: Link, message: &Message) -> Link {
+    let link = Sha256::new_with_prefix(before).chain_update(message.json());
+    link.finalize().into()
+}
+
+/// Consecutive links, as far as they have been asked for.
+///
+/// It has no lock, which a fork could inherit. Threads that work at once write the same values.
 #[derive(Default)]
-pub struct Chain(Mutex<Vec<Link>>);
+pub struct Chain {
+    links: OnceBox<Vec<[AtomicU64; 4]>>,
+    known: AtomicUsize,
+}
 
 impl Chain {
-    fn links(&self) -> MutexGuard<'_, Vec<Link>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The link after `messages`, which begin the segment and follow the link `before`.
-    pub fn after(&self, before: Link, messages: &[Message]) -> Link {
-        let mut links = self.links();
-        for message in messages.iter().skip(links.len()) {
-            let previous = links.last().unwrap_or(&before);
-            let link = Sha256::new_with_prefix(previous).chain_update(message.json());
-            links.push(link.finalize().into());
-        }
-        messages
-            .len()
-            .checked_sub(1)
-            .map_or(before, |last| links[last])
-    }
-
-    /// How many links are known.
     pub fn known(&self) -> usize {
-        self.links().len()
+        self.known.load(Ordering::Acquire)
     }
 
-    /// What is known of segments that are joined, each cut to a length.
-    pub fn joined<'a>(pieces: impl Iterator<Item = (&'a Self, usize)>) -> Self {
-        let mut joined = Vec::new();
-        for (chain, length) in pieces {
-            let links = chain.links();
-            joined.extend_from_slice(&links[..length.min(links.len())]);
-            if links.len() < length {
-                break;
-            }
+    pub fn get(&self, index: usize) -> Option<Link> {
+        let words = (index < self.known())
+            .then(|| self.links.get())??
+            .get(index)?;
+        let words = (words.each_ref()).map(|word| word.load(Ordering::Relaxed).to_ne_bytes());
+        words.as_flattened().try_into().ok()
+    }
+
+    /// Notes `links` from `index` on, which is no further than is known. It has room for `length`.
+    pub fn extend(
+        &self,
+        length: usize,
+        index: usize,
+        links: impl Iterator<Item = Link>,
+    ) -> Allocated {
+        let mut links = links.peekable();
+        if links.peek().is_none() {
+            return Ok(());
         }
-        Self(Mutex::new(joined))
+        let empty = || memory::collect((0..length).map(|_| Default::default())).map(Box::new);
+        let mut known = index;
+        for (words, link) in self.links.get_or_try_init(empty)?[index..]
+            .iter()
+            .zip(links)
+        {
+            for (word, &bytes) in words.iter().zip(link.as_chunks().0) {
+                word.store(u64::from_ne_bytes(bytes), Ordering::Relaxed);
+            }
+            known += 1;
+        }
+        self.known.fetch_max(known, Ordering::AcqRel);
+        Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! A conversation: its own fields, and its messages.
 
-use super::{Messages, RecordRef};
-use crate::error::Result;
-use crate::json::compare;
-use crate::schema::{Checker, Kind, Repeats, Shape, check_version};
-
+use super::block::Block;
+use super::{Fields, Messages};
+use crate::json::{Str, compare};
+use crate::memory::Allocated;
+use crate::schema::Kind;
 use std::sync::Arc;
 
 /// How a head ends. The messages go before it.
@@ -12,21 +12,15 @@ const END: &[u8] = b"]}";
 
 /// The canonical JSON of a conversation with its messages left out.
 #[derive(Clone)]
-pub struct Head(Arc<[u8]>);
+pub struct Head {
+    pub(super) block: Block,
+    pub(super) length: usize,
+}
 
 impl Head {
-    /// Validates the respelled JSON of a conversation whose messages were left out.
-    pub fn new(mut json: Vec<u8>, repeats: Repeats) -> Result<Self> {
-        check_version(&json)?;
-        Checker::default().settle(Shape::Conversation, &mut json, 0, repeats)?;
-        Ok(Self(json.into()))
-    }
-
-    pub fn as_ref(&self) -> RecordRef<'_> {
-        RecordRef {
-            kind: Kind::Conversation,
-            json: &self.0,
-        }
+    #[inline]
+    pub fn fields(&self) -> Fields<'_> {
+        Fields::new(Kind::Conversation, &self.block.text()[..self.length])
     }
 }
 
@@ -44,42 +38,46 @@ impl Conversation {
         }
     }
 
-    /// Its canonical JSON, in pieces to be joined as they are.
-    pub fn pieces(&self) -> Vec<&[u8]> {
-        let mut pieces = Vec::with_capacity(8);
-        pieces.push(&self.head.0[..self.head.0.len() - END.len()]);
-        for (index, piece) in self.messages.pieces().enumerate() {
-            pieces.extend((index > 0).then_some(&b","[..]));
-            pieces.push(piece);
-        }
-        pieces.push(END);
-        pieces
+    /// Gives its canonical JSON in pieces, to be joined as they are.
+    #[inline]
+    pub fn write<E>(&self, mut write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+        let head = self.head.fields().json();
+        write(&head[..head.len() - END.len()])?;
+        let mut is_first = true;
+        self.messages.try_for_each_piece(|piece| {
+            if !std::mem::take(&mut is_first) {
+                write(b",")?;
+            }
+            write(piece)
+        })?;
+        write(END)
     }
 
     /// The length of its canonical JSON.
     pub fn size(&self) -> usize {
-        self.pieces().iter().map(|piece| piece.len()).sum()
+        self.head.length + self.messages.size() + self.messages.len().saturating_sub(1)
     }
 
-    /// The id as a canonical string.
-    pub fn id(&self) -> &[u8] {
-        let id = self
-            .head
-            .as_ref()
-            .get(const { Kind::Conversation.field("id") });
+    pub fn id(&self) -> Str<'_> {
+        let id = self.head.fields().string("id");
         id.expect("a conversation has an id")
     }
 
-    pub fn equals(&self, other: &Self) -> bool {
-        let mut pairs = self.messages.iter().zip(other.messages.iter());
-        self.messages.len() == other.messages.len()
-            && self.head.as_ref().equals(other.head.as_ref())
-            && pairs.all(|(a, b)| std::ptr::eq(a.json(), b.json()) || a.as_ref().equals(b.as_ref()))
+    pub fn equals(&self, other: &Self) -> Allocated<bool> {
+        if self.messages.len() != other.messages.len() {
+            return Ok(false);
+        }
+        for (a, b) in self.messages.iter().zip(other.messages.iter()) {
+            if !std::ptr::eq(a.json(), b.json()) && !a.fields().equals(b.fields())? {
+                return Ok(false);
+            }
+        }
+        self.head.fields().equals(other.head.fields())
     }
 
     pub fn hash(&self) -> u64 {
-        let hashes = self.messages.iter().map(|message| message.as_ref().hash());
-        hashes.fold(self.head.as_ref().hash(), |sum, hash| {
+        let hashes = self.messages.iter().map(|message| message.fields().hash());
+        hashes.fold(self.head.fields().hash(), |sum, hash| {
             compare::mix((sum, hash))
         })
     }

@@ -1,8 +1,9 @@
-//! Messages with an index of their ids and call ids.
+//! The index of the ids and call ids that a list of messages declares.
 
 use super::Message;
-use super::chain::Chain;
-use crate::error::Error;
+use crate::error::{Code, Error, Result};
+use crate::json::{Str, describe};
+use crate::memory::{self, OutOfMemory};
 use crate::schema::{Id, Kind};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -14,30 +15,52 @@ pub enum Namespace {
     CallId,
 }
 
-/// A message, or a part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A message, or a part of it. Places are ordered as they stand in the text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub message: usize,
     pub part: Option<usize>,
 }
 
-/// An id as a canonical string, with its hash.
+impl Place {
+    pub fn steps(self) -> String {
+        format!(".messages[{}]{}", self.message, self.part_step())
+    }
+
+    fn part_step(self) -> String {
+        (self.part).map_or_else(String::new, |part| format!(".parts[{part}]"))
+    }
+}
+
+/// An id with its hash.
 #[derive(Clone, Copy)]
-pub struct Key<'a> {
+pub struct Name<'a> {
     pub namespace: Namespace,
-    pub id: &'a [u8],
+    pub id: Str<'a>,
     hash: u32,
 }
 
-impl<'a> Key<'a> {
+impl<'a> Name<'a> {
     #[inline]
-    pub fn new(namespace: Namespace, id: &'a [u8]) -> Self {
+    pub fn new(namespace: Namespace, id: Str<'a>) -> Self {
         let hash = Id::hash(id);
         Self {
             namespace,
             id,
             hash,
         }
+    }
+
+    /// The error for declaring it in both places.
+    #[cold]
+    pub fn clash(self, a: Place, b: Place, steps: fn(Place) -> String) -> Error {
+        let (code, key) = match self.namespace {
+            Namespace::Id => (Code::DuplicateId, "id"),
+            Namespace::CallId => (Code::DuplicateCallId, "callId"),
+        };
+        let (id, first) = (describe::quote(self.id), steps(a.min(b)));
+        let reason = format!("the {key} {id} is already used at ${first}.{key}");
+        Error::new(code, reason).within(&format!("{}.{key}", steps(a.max(b))))
     }
 }
 
@@ -52,39 +75,41 @@ pub enum Use {
 #[inline(always)]
 pub fn each_id<'a, E>(
     message: &'a Message,
-    mut visit: impl FnMut(Use, Key<'a>, Option<usize>) -> Result<(), E>,
-) -> Result<(), E> {
-    let json = message.json();
-    let key = |namespace, id, hash| Key {
+    mut visit: impl FnMut(Use, Name<'a>, Option<usize>) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
+    let json = message.with_slack();
+    let name = |namespace, id: Id, record| Name {
         namespace,
-        id,
-        hash,
+        id: id.of(record),
+        hash: id.hash,
     };
     visit(
         Use::Declares,
-        key(Namespace::Id, message.id(), message.id_hash()),
+        name(Namespace::Id, message.entry.id, json),
         None,
     )?;
     for (index, part) in message.part_entries().iter().enumerate() {
         let json = part.span.of(json);
-        let id = key(Namespace::Id, part.id.span.of(json), part.id.hash);
-        visit(Use::Declares, id, Some(index))?;
+        visit(
+            Use::Declares,
+            name(Namespace::Id, part.id, json),
+            Some(index),
+        )?;
         let usage = match part.kind {
             Kind::ToolCallPart => Use::Declares,
             Kind::ToolResultPart | Kind::ApprovalPart => Use::RefersTo,
             _ => continue,
         };
-        let call_id = key(
-            Namespace::CallId,
-            part.call_id.span.of(json),
-            part.call_id.hash,
-        );
-        visit(usage, call_id, Some(index))?;
+        visit(
+            usage,
+            name(Namespace::CallId, part.call_id, json),
+            Some(index),
+        )?;
     }
     Ok(())
 }
 
-/// The ids stay in their messages. With the hash at hand, merging tables never has to read them.
+/// The ids stay in their messages.
 #[derive(Clone, Copy)]
 struct Slot {
     hash: u32,
@@ -102,21 +127,21 @@ impl Slot {
     }
 
     #[inline]
-    fn matches(self, key: Key<'_>, messages: &[Message]) -> bool {
-        self.hash == key.hash && self.id(key.namespace, messages) == key.id
+    fn matches(self, name: Name<'_>, messages: &[Message]) -> bool {
+        self.hash == name.hash && self.id(name.namespace, messages) == name.id
     }
 
-    fn id(self, namespace: Namespace, messages: &[Message]) -> &[u8] {
+    fn id(self, namespace: Namespace, messages: &[Message]) -> Str<'_> {
         let Place { message, part } = self.place();
         let message = &messages[message];
         let Some(part) = part.map(|index| &message.part_entries()[index]) else {
             return message.id();
         };
-        let span = match namespace {
-            Namespace::Id => part.id.span,
-            Namespace::CallId => part.call_id.span,
+        let id = match namespace {
+            Namespace::Id => part.id,
+            Namespace::CallId => part.call_id,
         };
-        span.of(part.span.of(message.json()))
+        id.of(part.span.of(message.with_slack()))
     }
 }
 
@@ -126,113 +151,84 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-/// An id that is declared twice.
-pub struct Clash {
-    pub namespace: Namespace,
-    pub id: Vec<u8>,
-    pub first: Place,
-    pub second: Place,
-}
+/// Its places count from the first of its own messages.
+pub struct Index([HashTable<Slot>; 2]);
 
-pub struct Segment {
-    pub messages: Vec<Message>,
-    /// Whether each message adjoins the next, as after a load. Saving is then one copy.
-    pub is_joined: bool,
-    pub chain: Chain,
-    tables: [HashTable<Slot>; 2],
-}
-
-impl Segment {
-    /// Indexes `messages`. Also returns the places whose call ids no earlier call declares.
+impl Index {
+    /// Also returns the places whose call ids no earlier call among `messages` declares.
     pub fn new(
-        messages: Vec<Message>,
-        explain: impl Fn(Clash) -> Error,
-    ) -> Result<(Self, Vec<Place>), Error> {
-        let parts = || messages.iter().flat_map(Message::part_entries);
-        let calls = parts()
-            .filter(|part| part.kind == Kind::ToolCallPart)
-            .count();
+        messages: &[Message],
+        clash: impl Fn(Name<'_>, Place, Place) -> Error,
+    ) -> Result<(Self, Vec<Place>)> {
+        let (mut ids, mut calls) = (messages.len(), 0);
+        for part in messages.iter().flat_map(Message::part_entries) {
+            (ids, calls) = (
+                ids + 1,
+                calls + usize::from(part.kind == Kind::ToolCallPart),
+            );
+        }
         let mut tables = [HashTable::new(), HashTable::new()];
-        for (table, size) in tables
-            .iter_mut()
-            .zip([messages.len() + parts().count(), calls])
-        {
+        for (table, size) in tables.iter_mut().zip([ids, calls]) {
             let reserved = table.try_reserve(size, |slot: &Slot| widen(slot.hash));
-            reserved.map_err(|_| Error::out_of_memory())?;
+            reserved.map_err(OutOfMemory::from)?;
         }
         let mut unresolved = Vec::new();
         for (message, content) in messages.iter().enumerate() {
             each_id(
                 content,
                 #[inline(always)]
-                |usage, key, part| {
-                    let table: &mut HashTable<Slot> = &mut tables[key.namespace as usize];
-                    let matches = |slot: &Slot| slot.matches(key, &messages);
+                |usage, name, part| {
+                    let table: &mut HashTable<Slot> = &mut tables[name.namespace as usize];
+                    let matches = |slot: &Slot| slot.matches(name, messages);
                     if usage == Use::RefersTo {
-                        if table.find(widen(key.hash), matches).is_none() {
-                            unresolved.push(Place { message, part });
+                        if table.find(widen(name.hash), matches).is_none() {
+                            memory::push(&mut unresolved, Place { message, part })?;
                         }
                         return Ok(());
                     }
-                    match table.entry(widen(key.hash), matches, |slot| widen(slot.hash)) {
+                    match table.entry(widen(name.hash), matches, |slot| widen(slot.hash)) {
                         Entry::Vacant(vacant) => {
                             vacant.insert(Slot {
-                                hash: key.hash,
+                                hash: name.hash,
                                 message: message as u32,
                                 part: part.map_or(0, |part| part as u32 + 1),
                             });
                             Ok(())
                         }
-                        Entry::Occupied(first) => Err(explain(Clash {
-                            namespace: key.namespace,
-                            id: key.id.to_vec(),
-                            first: first.get().place(),
-                            second: Place { message, part },
-                        })),
+                        Entry::Occupied(first) => {
+                            Err(clash(name, first.get().place(), Place { message, part }))
+                        }
                     }
                 },
             )?;
         }
-        Ok((Self::of(messages, tables, Chain::default()), unresolved))
+        Ok((Self(tables), unresolved))
     }
 
-    /// Joins the first so many messages of each segment, whose ids are known to differ.
-    pub fn merge<'a>(pieces: impl Iterator<Item = (&'a Self, usize)> + Clone) -> Self {
-        let mut messages = Vec::with_capacity(pieces.clone().map(|piece| piece.1).sum());
-        let capacity = |table: usize| {
-            pieces
-                .clone()
-                .map(|piece| piece.0.tables[table].len())
-                .sum()
-        };
-        let mut tables = [0, 1].map(|table| HashTable::with_capacity(capacity(table)));
-        for (segment, length) in pieces.clone() {
-            for (table, slots) in tables.iter_mut().zip(&segment.tables) {
-                for &slot in slots.iter().filter(|slot| (slot.message as usize) < length) {
-                    let message = slot.message + messages.len() as u32;
-                    let moved = Slot { message, ..slot };
-                    table.insert_unique(widen(slot.hash), moved, |slot| widen(slot.hash));
-                }
-            }
-            messages.extend_from_slice(&segment.messages[..length]);
-        }
-        let chain = Chain::joined(pieces.map(|(segment, length)| (&segment.chain, length)));
-        Self::of(messages, tables, chain)
-    }
-
-    fn of(messages: Vec<Message>, tables: [HashTable<Slot>; 2], chain: Chain) -> Self {
-        let is_joined = messages.is_sorted_by(Message::adjoins);
-        Self {
-            messages,
-            is_joined,
-            chain,
-            tables,
-        }
-    }
-
-    pub fn find(&self, key: Key<'_>) -> Option<Place> {
-        let table = &self.tables[key.namespace as usize];
-        let slot = table.find(widen(key.hash), |slot| slot.matches(key, &self.messages));
+    /// `messages` are those that were indexed.
+    pub fn find(&self, name: Name<'_>, messages: &[Message]) -> Option<Place> {
+        let table = &self.0[name.namespace as usize];
+        let slot = table.find(widen(name.hash), |slot| slot.matches(name, messages));
         slot.map(|slot| slot.place())
     }
+}
+
+/// Refuses a message whose own ids clash, which no conversation could hold.
+#[inline]
+pub fn refuse_own_clash(message: &Message) -> Result<()> {
+    const FEW: usize = 8;
+    let parts = message.part_entries();
+    let may_clash = |n: usize| {
+        let (part, is_call) = (&parts[n], parts[n].kind == Kind::ToolCallPart);
+        part.id.hash == message.entry.id.hash
+            || parts[..n].iter().any(|other| {
+                other.id.hash == part.id.hash
+                    || (is_call && other.call_id.hash == part.call_id.hash)
+            })
+    };
+    if parts.len() <= FEW && !(0..parts.len()).any(may_clash) {
+        return Ok(());
+    }
+    let clash = |name: Name<'_>, a, b| name.clash(a, b, Place::part_step);
+    Index::new(std::slice::from_ref(message), clash).map(drop)
 }

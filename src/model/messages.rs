@@ -1,295 +1,260 @@
 //! The messages of a conversation: an immutable list that upholds the rules across records.
 //!
-//! It is a few runs of indexed messages, each at least twice as long as the next. An append adds a
-//! run and shares the rest, and short runs merge as a binary counter carries, so each message is
-//! moved a logarithmic number of times. No list points to its parent, so no drop recurses.
+//! It is a [`Stack`] of a few layers, each at least twice as large as the next. An append or an edit
+//! adds a layer and shares the rest, and small layers merge as a binary counter carries, so each
+//! message is moved a logarithmic number of times. No list points to its parent, so no drop recurses.
 
-use super::Message;
 use super::chain::Link;
-use super::ids::{Clash, Key, Namespace, Place, Segment, Use, each_id};
+use super::ids::{Name, Namespace, Place, Use, each_id};
+use super::layer::{Layer, Memo};
+use super::message::LARGE;
+use super::stack::Stack;
+use super::{Message, Reference};
 use crate::error::{Code, Error, Result};
-use crate::json::{describe, unicode};
-use std::sync::{Arc, OnceLock};
-
-/// The first `length` messages of a segment.
-#[derive(Clone)]
-struct Run {
-    segment: Arc<Segment>,
-    length: usize,
-}
-
-impl Run {
-    fn whole(segment: Segment) -> Self {
-        Self {
-            length: segment.messages.len(),
-            segment: Arc::new(segment),
-        }
-    }
-
-    fn messages(&self) -> &[Message] {
-        &self.segment.messages[..self.length]
-    }
-}
+use crate::json::{Str, describe};
+use crate::memory::{self, Allocated};
+use once_cell::race::OnceBox;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Messages {
-    runs: Vec<Run>,
-    length: usize,
-    /// The last runs as one. Merging waits for the next append and is
-    /// remembered, so neither replacing the last message nor branching from here repeats it.
-    merged_tail: OnceLock<Run>,
+    layers: Vec<Arc<Layer>>,
+    /// The length of their JSON, without commas.
+    size: usize,
+    /// How many bytes edits have cut out in large pieces, which the layers may still hold.
+    cut_out: usize,
+    /// The top layers as one. Merging waits for the next change and is remembered, so that
+    /// branching from here does not repeat it.
+    merged_top: OnceBox<Arc<Layer>>,
 }
 
 impl Messages {
-    pub fn new(messages: Vec<Message>) -> Result<Self> {
+    /// A list of messages from anywhere. It does not keep a large file alive for a few of them.
+    pub fn new(mut messages: Vec<Message>) -> Result<Self> {
+        Message::release_blocks(&mut messages)?;
+        Self::of_one_block(messages)
+    }
+
+    pub(super) fn of_one_block(messages: Vec<Message>) -> Result<Self> {
         Self::default().extended(messages)
     }
 
+    #[inline(always)]
+    fn stack(&self) -> Stack<'_> {
+        Stack(&self.layers)
+    }
+
+    #[inline]
     pub fn len(&self) -> usize {
-        self.length
+        self.stack().len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.length == 0
+        self.layers.is_empty()
     }
 
-    pub fn get(&self, mut index: usize) -> Option<&Message> {
-        for run in &self.runs {
-            match index.checked_sub(run.length) {
-                Some(beyond) => index = beyond,
-                None => return run.messages().get(index),
-            }
-        }
-        None
+    /// The length of their JSON, without commas.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&Message> {
+        self.memo(index).map(Memo::message)
+    }
+
+    #[inline(always)]
+    pub fn memo(&self, index: usize) -> Option<Memo<'_>> {
+        self.stack().locate(index)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Message> {
-        self.runs.iter().flat_map(Run::messages)
+        self.iter_from(0)
     }
 
-    /// The JSON of the messages in as few pieces as can be. Commas go between the pieces.
-    pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
-        self.runs.iter().flat_map(|run| {
-            let (whole, rest) =
-                run.messages()
-                    .split_at(if run.segment.is_joined { run.length } else { 0 });
-            let whole = Some(whole).filter(|whole| !whole.is_empty());
-            whole
-                .into_iter()
-                .chain(rest.chunk_by(Message::adjoins))
-                .map(Message::joined)
-        })
+    pub fn iter_from(&self, index: usize) -> impl Iterator<Item = &Message> {
+        self.stack().iter_from(index)
     }
 
-    /// The index of the message whose id is this canonical string.
-    pub fn position(&self, id: &[u8]) -> Option<usize> {
-        let place = self.find(Key::new(Namespace::Id, id))?;
+    /// Gives the JSON of the messages in as few pieces as can be. Commas go between the pieces.
+    #[inline]
+    pub(super) fn try_for_each_piece<E>(
+        &self,
+        mut visit: impl FnMut(&[u8]) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        self.stack()
+            .runs_from(0)
+            .try_for_each(|run| match run.is_joined {
+                true => visit(Message::joined(run.messages)),
+                false => (run.messages.chunk_by(Message::adjoins))
+                    .try_for_each(|piece| visit(Message::joined(piece))),
+            })
+    }
+
+    /// The message or the part with this id.
+    pub fn place_of(&self, id: Str<'_>) -> Option<Place> {
+        self.stack().find(Name::new(Namespace::Id, id))
+    }
+
+    /// The index of the message with this id.
+    pub fn position(&self, id: Str<'_>) -> Option<usize> {
+        let place = self.place_of(id)?;
         place.part.is_none().then_some(place.message)
     }
 
-    /// The message that holds the tool call whose call id is this canonical string, and its index there.
-    pub fn tool_call(&self, call_id: &[u8]) -> Option<(&Message, usize)> {
-        let place = self.find(Key::new(Namespace::CallId, call_id))?;
-        self.get(place.message).zip(place.part)
+    /// The tool call with this call id.
+    pub fn place_of_call(&self, call_id: Str<'_>) -> Option<Place> {
+        self.stack().find(Name::new(Namespace::CallId, call_id))
+    }
+
+    /// The parts that hold `id` as this reference, in order.
+    pub fn referring(&self, reference: Reference, id: Str<'_>) -> Allocated<Vec<Place>> {
+        self.stack().referring(reference, id)
     }
 
     /// The link of the hash chain after the first `count` messages.
-    pub fn link(&self, mut count: usize) -> Link {
-        self.runs.iter().fold(Link::default(), |before, run| {
-            let messages = &run.messages()[..count.min(run.length)];
-            count -= messages.len();
-            run.segment.chain.after(before, messages)
-        })
+    pub fn link(&self, count: usize) -> Allocated<Link> {
+        self.stack().link(count)
     }
 
     /// How many bytes the last link has yet to hash.
     pub fn unchained_size(&self) -> usize {
-        let unchained = self
-            .runs
-            .iter()
-            .flat_map(|run| run.messages().iter().skip(run.segment.chain.known()));
-        unchained.map(Message::size).sum()
+        let chained = self.stack().chained(self.len());
+        self.iter_from(chained).map(Message::size).sum()
     }
 
     /// How many messages at the start are the same in both, byte for byte.
-    pub fn common_length(&self, other: &Self) -> usize {
-        let (mut same, mut limit) = (0, self.length.min(other.length));
+    pub fn common_length(&self, other: &Self) -> Allocated<usize> {
+        let (mut same, mut limit) = (0, self.len().min(other.len()));
         // The first guess is the whole, which is right after an append.
         let mut guess = limit;
         while same < limit {
-            if self.link(guess) == other.link(guess) {
+            if self.link(guess)? == other.link(guess)? {
                 same = guess
             } else {
                 limit = guess - 1
             }
             guess = (same + limit).div_ceil(2);
         }
-        same
+        Ok(same)
     }
 
-    pub fn appended(&self, messages: Vec<Message>) -> Result<Self> {
-        let mut list = self.with_same_runs();
-        let count = self.runs_to_merge();
-        if count > 1 {
-            let tail = list.runs.split_off(self.runs.len() - count);
-            let pieces = tail.iter().map(|run| (&*run.segment, run.length));
-            let merge = || Run::whole(Segment::merge(pieces));
-            list.runs.push(self.merged_tail.get_or_init(merge).clone());
-        }
-        list.extended(messages)
+    pub fn appended(&self, mut messages: Vec<Message>) -> Result<Self> {
+        Message::release_blocks(&mut messages)?;
+        self.with_room()?.extended(messages)
     }
 
-    /// With `message` in place of the one at `index`.
+    /// With `message` in place of the one at `index`, which is there.
     pub fn replaced(&self, index: usize, message: Message) -> Result<Self> {
-        if index + 1 == self.length {
-            let list = self.without_last().extended(vec![message.clone()])?;
-            // Earlier messages may refer to a call that the old last one declared.
-            let keeps_calls = each_id(self.get(index).unwrap_or(&message), |usage, key, _| {
-                let is_call = usage == Use::Declares && key.namespace == Namespace::CallId;
-                if is_call {
-                    list.find(key).map(drop).ok_or(())
-                } else {
-                    Ok(())
-                }
-            });
-            if keeps_calls.is_ok() {
-                return Ok(list);
-            }
-        }
-        let mut messages: Vec<_> = self.iter().cloned().collect();
-        messages[index] = message;
-        Self::new(messages)
-    }
-
-    fn with_same_runs(&self) -> Self {
-        let mut runs = Vec::with_capacity(self.runs.len() + 1);
-        runs.extend_from_slice(&self.runs);
-        Self {
-            runs,
-            length: self.length,
-            merged_tail: OnceLock::new(),
-        }
-    }
-
-    fn without_last(&self) -> Self {
-        let mut list = self.with_same_runs();
-        list.length -= 1;
-        if let Some(Run { segment, length }) = list.runs.pop().filter(|run| run.length > 1) {
-            let length = length - 1;
-            list.runs.push(Run { segment, length });
-        }
-        list
-    }
-
-    fn runs_to_merge(&self) -> usize {
-        let mut total = 0;
-        let joins = |run: &&Run| {
-            let is_short = total == 0 || run.length < 2 * total;
-            total += run.length;
-            is_short
+        let old = self.get(index).expect("the index of a message");
+        let mut messages = vec![message];
+        Message::release_blocks(&mut messages)?;
+        let size = messages[0].size();
+        // A message that is replaced again and again, as a reply is, takes one layer.
+        let mut list = match self.layers.split_last() {
+            Some((top, below)) if top.messages.len() == 1 && top.first() == index => self.on(below),
+            _ => self.with_room()?,
         };
-        self.runs.iter().rev().take_while(joins).count()
+        let edits = if index < list.len() {
+            vec![index]
+        } else {
+            vec![]
+        };
+        list.size -= old.size();
+        list.push(messages, edits)?;
+        // Other messages may refer to a call that only the old one declared.
+        each_id(old, |usage, name, _| match (usage, name.namespace) {
+            (Use::Declares, Namespace::CallId) if list.stack().find(name).is_none() => {
+                let orphans = list.referring(Reference::CallId, name.id)?;
+                (orphans.first()).map_or(Ok(()), |&place| Err(unknown_call(name.id, place)))
+            }
+            _ => Ok(()),
+        })?;
+        if old.size() >= size + LARGE {
+            list.cut_out += old.size() - size;
+            // Starting afresh costs less than the bytes that it lets go of.
+            if list.cut_out > 3 * list.size {
+                return Self::new(memory::collect(list.iter().cloned())?);
+            }
+        }
+        Ok(list)
     }
 
-    fn find(&self, key: Key<'_>) -> Option<Place> {
-        let mut offset = 0;
-        for run in &self.runs {
-            if let Some(place) = run.segment.find(key).filter(|at| at.message < run.length) {
-                return Some(place.after(offset));
-            }
-            offset += run.length;
+    fn on(&self, layers: &[Arc<Layer>]) -> Self {
+        let mut own = Vec::with_capacity(layers.len() + 2);
+        own.extend_from_slice(layers);
+        Self {
+            layers: own,
+            merged_top: OnceBox::new(),
+            ..*self
         }
-        None
+    }
+
+    /// The same messages, in layers that can take one more.
+    fn with_room(&self) -> Result<Self> {
+        let mut total = 0;
+        let joins = |layer: &&Arc<Layer>| {
+            let is_small = total == 0 || layer.messages.len() < 2 * total;
+            total += layer.messages.len();
+            is_small
+        };
+        let count = self.layers.iter().rev().take_while(joins).count();
+        if count < 2 {
+            return Ok(self.on(&self.layers));
+        }
+        let kept = self.layers.len() - count;
+        let merge = || Result::Ok(Box::new(Arc::new(self.stack().merged_from(kept)?)));
+        let mut list = self.on(&self.layers[..kept]);
+        list.layers
+            .push(self.merged_top.get_or_try_init(merge)?.clone());
+        Ok(list)
     }
 
     fn extended(mut self, messages: Vec<Message>) -> Result<Self> {
-        if messages.is_empty() {
-            return Ok(self);
-        }
-        let offset = self.length;
-        let (segment, unresolved) = Segment::new(messages, |mut clash| {
-            (clash.first, clash.second) = (clash.first.after(offset), clash.second.after(offset));
-            clash.explain(Place::steps)
-        })?;
-        if !self.is_empty() {
-            self.refuse_known_ids(&segment.messages)?;
-        }
-        self.length += segment.messages.len();
-        self.runs.push(Run::whole(segment));
-        for place in unresolved {
-            self.refuse_unknown_call(place.after(offset))?;
+        if !messages.is_empty() {
+            self.push(messages, Vec::new())?;
         }
         Ok(self)
     }
 
-    fn refuse_known_ids(&self, messages: &[Message]) -> Result<()> {
-        for (message, content) in (self.length..).zip(messages) {
-            each_id(content, |usage, key, part| {
-                let Some(first) = self.find(key).filter(|_| usage == Use::Declares) else {
-                    return Ok(());
-                };
-                let clash = Clash {
-                    namespace: key.namespace,
-                    id: key.id.to_vec(),
-                    first,
-                    second: Place { message, part },
-                };
-                Err(clash.explain(Place::steps))
-            })?;
+    /// Adds a layer, unless its ids clash or it refers to a call that is nowhere.
+    fn push(&mut self, messages: Vec<Message>, edits: Vec<usize>) -> Result<()> {
+        self.size += messages.iter().map(Message::size).sum::<usize>();
+        let (layer, unresolved) = Layer::new(messages, edits, self.len())?;
+        if !self.is_empty() {
+            self.refuse_known_ids(&layer)?;
+        }
+        self.layers.push(Arc::new(layer));
+        for place in unresolved {
+            let (message, part) =
+                (self.get(place.message).zip(place.part)).expect("a part's place");
+            let part = &message.part_entries()[part];
+            let call_id = part.call_id.of(part.span.of(message.with_slack()));
+            if self.place_of_call(call_id).is_none() {
+                return Err(unknown_call(call_id, place));
+            }
         }
         Ok(())
     }
 
-    fn refuse_unknown_call(&self, place: Place) -> Result<()> {
-        let (Some(message), Some(part)) = (self.get(place.message), place.part) else {
-            return Ok(());
-        };
-        let part = &message.part_entries()[part];
-        let call_id = part.call_id.span.of(part.span.of(message.json()));
-        if self.find(Key::new(Namespace::CallId, call_id)).is_some() {
-            return Ok(());
+    fn refuse_known_ids(&self, layer: &Layer) -> Result<()> {
+        let positions = layer.edits.iter().copied().chain(layer.start..);
+        for (message, content) in positions.zip(&layer.messages) {
+            each_id(content, |usage, name, part| {
+                let other = (usage == Use::Declares).then(|| self.stack().find(name));
+                match other.flatten().filter(|other| other.message != message) {
+                    Some(other) => Err(name.clash(other, Place { message, part }, Place::steps)),
+                    None => Ok(()),
+                }
+            })?;
         }
-        let call_id = describe::quote(unicode::body(call_id));
-        let reason = format!("no tool_call in the conversation has the callId {call_id}");
-        Err(Error::new(Code::UnknownCallId, reason).within(&(place.steps() + ".callId")))
+        Ok(())
     }
 }
 
-/// Refuses a message whose own ids clash, which no conversation could hold.
-pub fn refuse_own_clash(message: &Message) -> Result<()> {
-    Segment::new(vec![message.clone()], |clash| {
-        clash.explain(Place::part_step)
-    })
-    .map(drop)
-}
-
-impl Place {
-    fn after(self, messages: usize) -> Self {
-        let message = self.message + messages;
-        Self { message, ..self }
-    }
-
-    pub fn steps(self) -> String {
-        format!(".messages[{}]{}", self.message, self.part_step())
-    }
-
-    fn part_step(self) -> String {
-        (self.part).map_or_else(String::new, |part| format!(".parts[{part}]"))
-    }
-}
-
-impl Clash {
-    #[cold]
-    fn explain(self, steps: fn(Place) -> String) -> Error {
-        let (code, key) = match self.namespace {
-            Namespace::Id => (Code::DuplicateId, "id"),
-            Namespace::CallId => (Code::DuplicateCallId, "callId"),
-        };
-        let (id, first) = (describe::quote(unicode::body(&self.id)), steps(self.first));
-        Error::new(
-            code,
-            format!("the {key} {id} is already used at ${first}.{key}"),
-        )
-        .within(&format!("{}.{key}", steps(self.second)))
-    }
+#[cold]
+fn unknown_call(call_id: Str<'_>, place: Place) -> Error {
+    let call_id = describe::quote(call_id);
+    let reason = format!("no tool_call in the conversation has the callId {call_id}");
+    Error::new(Code::UnknownCallId, reason).within(&(place.steps() + ".callId"))
 }

@@ -1,19 +1,19 @@
 //! Whole conversations in and out: `loads`, `dumps`, `ConversationCodec` and unpickling.
 
-use super::build::{Builder, Containers};
-use super::classes::Conversation;
-use super::decode::decode;
-use super::record::Value;
-use super::{detach_if_large, objects, runtime};
+use super::classes::{Conversation, shape_name, view_of};
+use super::from_python::{self, copied_unless_exact, is_bytes_like};
+use super::runtime::{self, detach_if_large};
+use super::{ffi, to_python};
 use crate::error::Error;
-use crate::json::{indent, respell, unicode};
-use crate::model::{self, Bytes, Message};
+use crate::json::{Document, indent, transcode, unicode};
+use crate::model::build::{self, Repeats};
+use crate::model::{self, Bytes, Record};
 use crate::schema::Shape;
-use pyo3::exceptions::{PyTypeError, PyUnicodeEncodeError, PyValueError};
-use pyo3::intern;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyList, PyMemoryView, PyString};
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
+use pyo3::types::string::PyStringData;
+use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString};
 
 /// Read a conversation from JSON text: bytes, bytearray, memoryview or str.
 ///
@@ -28,9 +28,12 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
         true => Err(Error::too_large(max_bytes)),
         false => Ok(()),
     };
+    let mut has_surrogates = false;
     let input = if let Ok(text) = data.cast::<PyString>() {
         refuse_over(text.code_point_len()?)?;
-        utf8(text)?
+        let encoded = utf8(text)?;
+        has_surrogates = encoded.is_none();
+        encoded.map_or_else(|| with_surrogates_escaped(text), Ok)?
     } else if is_bytes_like(data) {
         let is_view = data.is_instance_of::<PyMemoryView>();
         refuse_over(if is_view {
@@ -51,9 +54,8 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
         return Err(PyTypeError::new_err(message));
     };
     refuse_over(input.len())?;
-    let has_surrogates = matches!(input, Bytes::Owned(_));
     match detach_if_large(py, input.len(), || model::load_shared(input)) {
-        Ok(conversation) => Value::Conversation(conversation).view(py),
+        Ok(conversation) => view_of(py, Record::Conversation(conversation)),
         // Their escapes have moved the columns. With one character for each, the fault is the same.
         Err(error) if has_surrogates && error.position.is_some() => {
             let plain = encoded(data, "replace")?;
@@ -81,39 +83,26 @@ fn shared(bytes: Bound<'_, PyBytes>) -> Bytes {
     Bytes::Shared(Box::new(PyBackedBytes::from(bytes)))
 }
 
-fn is_bytes_like(value: &Bound<'_, PyAny>) -> bool {
-    value.is_instance_of::<PyBytes>()
-        || value.is_instance_of::<PyByteArray>()
-        || value.is_instance_of::<PyMemoryView>()
-}
-
-/// Only an exact `bytes` is sure never to change while it is read.
-fn copied_unless_exact<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
-    match value.cast_exact::<PyBytes>() {
-        Ok(bytes) => Ok(bytes.clone()),
-        Err(_) => Ok(PyMemoryView::from(value)?
-            .call_method0("tobytes")?
-            .cast_into()?),
+/// The UTF-8 of JSON text, unless it has a surrogate. An exact `str` of ASCII is that already.
+fn utf8(text: &Bound<'_, PyString>) -> PyResult<Option<Bytes>> {
+    if text.is_exact_instance_of::<PyString>() && ffi::is_ascii(text) {
+        return Ok(Some(Bytes::Shared(Box::new(PyBackedStr::try_from(
+            text.clone(),
+        )?))));
     }
+    let points = ffi::str_data(text)?;
+    let encoded = detach_if_large(text.py(), points.as_bytes().len(), || match points {
+        PyStringData::Ucs1(points) => transcode::to_utf8(points),
+        PyStringData::Ucs2(points) => transcode::to_utf8(points),
+        PyStringData::Ucs4(points) => transcode::to_utf8(points),
+    });
+    Ok(encoded?.map(Bytes::Owned))
 }
 
-/// The contents of a `bytes`, `bytearray` or `memoryview`.
-pub fn exact_bytes<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    is_bytes_like(value)
-        .then(|| copied_unless_exact(value))
-        .transpose()
-}
-
-/// JSON text as UTF-8. Its lone surrogates, which `json.dumps` can leave raw, become escapes.
-fn utf8(text: &Bound<'_, PyString>) -> PyResult<Bytes> {
-    let py = text.py();
-    match text.encode_utf8() {
-        Err(error) if error.is_instance_of::<PyUnicodeEncodeError>(py) => {
-            let raw = encoded(text, "surrogatepass")?;
-            Ok(Bytes::Owned(unicode::escape_surrogates(raw.as_bytes())))
-        }
-        encoded => encoded.map(shared),
-    }
+/// JSON text as UTF-8, with escapes for the surrogates that `json.dumps` can leave raw.
+fn with_surrogates_escaped(text: &Bound<'_, PyString>) -> PyResult<Bytes> {
+    let raw = encoded(text, "surrogatepass")?;
+    Ok(Bytes::Owned(unicode::escape_surrogates(raw.as_bytes())?))
 }
 
 /// Write a conversation as UTF-8 JSON: compact, or on lines indented by `indent` spaces.
@@ -124,7 +113,7 @@ fn dumps<'py>(
     indent: Option<isize>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let py = conversation.py();
-    let compact = objects::joined_bytes(py, &Conversation::of(conversation).pieces())?;
+    let compact = ffi::dumped(py, Conversation::of(conversation))?;
     let Some(indent) = indent else {
         return Ok(compact);
     };
@@ -148,16 +137,7 @@ impl ConversationCodec {
     /// Return a conversation as fresh plain dicts and lists.
     #[staticmethod]
     fn encode<'py>(conversation: &Bound<'py, Conversation>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, conversation) = (conversation.py(), Conversation::of(conversation));
-        let mut builder = Builder::new(py, Containers::Plain);
-        let root = builder.build(conversation.head.as_ref().json, 0)?;
-        let messages = root
-            .get_item(intern!(py, "messages"))?
-            .cast_into::<PyList>()?;
-        for message in conversation.messages.iter() {
-            messages.append(builder.build(message.text(), 0)?)?;
-        }
-        Ok(root)
+        to_python::encode(conversation.py(), Conversation::of(conversation))
     }
 
     /// Read a conversation from a mapping of JSON values, such as `json.loads` returns.
@@ -165,17 +145,10 @@ impl ConversationCodec {
     /// Raises a ConversationException if it is not a valid snapshot.
     #[staticmethod]
     fn decode<'py>(mapping: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        Value::Conversation(decode(mapping)?).view(mapping.py())
-    }
-}
-
-/// Pickles hold these names and wire JSON, so they open in every later release.
-pub fn shape_name(shape: Shape) -> &'static str {
-    match shape {
-        Shape::Conversation => "conversation",
-        Shape::Message => "message",
-        Shape::Part => "part",
-        Shape::Data => "data",
+        view_of(
+            mapping.py(),
+            Record::Conversation(from_python::decode(mapping)?),
+        )
     }
 }
 
@@ -192,8 +165,10 @@ fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, P
     ];
     match shapes.into_iter().find(|&known| shape_name(known) == shape) {
         Some(Shape::Conversation) => loads(&json, i128::MAX),
-        Some(Shape::Message) => Value::Message(Message::new(respell::document(text)?)?).view(py),
-        Some(shape) => Value::Other(model::Record::new(shape, respell::document(text)?)?).view(py),
+        Some(shape) => {
+            let json = Document::parse(text)?;
+            view_of(py, build::record_from(shape, json.root(), Repeats::Refuse)?)
+        }
         None => Err(PyValueError::new_err(
             "this pickle was made by a newer release",
         )),

@@ -1,25 +1,70 @@
 //! The classes that are declared in Python: exceptions, enums and frozen containers.
 
 use crate::error::{Code, Error};
+use crate::memory::OutOfMemory;
 use crate::schema::Rule;
-use pyo3::exceptions::PyMemoryError;
+use pyo3::PyTypeInfo;
+use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyType;
+use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 
+/// Work on this many bytes runs without the GIL. For less it is not worth it: beside a busy
+/// thread, getting the GIL back costs milliseconds.
+const LARGE_INPUT: usize = 1 << 20;
+
+pub fn detach_if_large<T: Send>(
+    py: Python<'_>,
+    bytes: usize,
+    work: impl FnOnce() -> T + Send,
+) -> T {
+    if bytes < LARGE_INPUT {
+        work()
+    } else {
+        py.detach(work)
+    }
+}
+
+/// A class of `_frozen.py`. Its objects are filled as if they were of `Base`, so it must extend that.
+#[inline(always)]
+fn frozen<'py, Base: PyTypeInfo>(
+    py: Python<'py>,
+    class: &'static PyOnceLock<Py<PyType>>,
+    name: &str,
+) -> PyResult<&'py Bound<'py, PyType>> {
+    let import = || {
+        let class = py.import("ai_sdk_conversation._frozen")?.getattr(name)?;
+        let class = class.cast_into::<PyType>()?;
+        match class
+            .mro()
+            .iter()
+            .any(|base| base.is(py.get_type::<Base>()))
+        {
+            true => Ok(class.unbind()),
+            false => Err(PyTypeError::new_err(format!(
+                "{name} has the wrong base class"
+            ))),
+        }
+    };
+    Ok(class.get_or_try_init(py, import)?.bind(py))
+}
+
+#[inline]
 pub fn frozen_dict(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    CLASS.import(py, "ai_sdk_conversation._frozen", "FrozenDict")
+    frozen::<PyDict>(py, &CLASS, "FrozenDict")
 }
 
+#[inline]
 pub fn frozen_list(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    CLASS.import(py, "ai_sdk_conversation._frozen", "FrozenList")
+    frozen::<PyList>(py, &CLASS, "FrozenList")
 }
 
+#[inline]
 pub fn records(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    CLASS.import(py, "ai_sdk_conversation._frozen", "Records")
+    frozen::<PyTuple>(py, &CLASS, "Records")
 }
 
 /// The enum member for one of the [`Rule::choices`].
@@ -57,6 +102,10 @@ pub fn resolve(py: Python<'_>) -> PyResult<()> {
 }
 
 pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
+    if error.code == Code::OutOfMemory {
+        let reason = PyString::from_bytes(py, error.reason.as_bytes())?;
+        return py.get_type::<PyMemoryError>().call1((reason,));
+    }
     let classes = errors(py)?;
     let (message, code, path) = (error.to_string(), error.code.name(), &error.path);
     let reason = &error.reason;
@@ -65,7 +114,6 @@ pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyA
             "ConversationSyntaxException",
             (message, code, path, at.line, at.column, reason),
         ),
-        (_, Code::OutOfMemory) => py.get_type::<PyMemoryError>().call1((reason,)),
         (_, Code::DamagedStream | Code::Unreadable) => {
             classes.call_method1("ConversationException", (message, code, path, reason))
         }
@@ -76,6 +124,13 @@ pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyA
             "ConversationValidationException",
             (message, code, path, reason),
         ),
+    }
+}
+
+impl From<OutOfMemory> for PyErr {
+    #[cold]
+    fn from(error: OutOfMemory) -> Self {
+        Error::from(error).into()
     }
 }
 

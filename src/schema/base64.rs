@@ -1,5 +1,7 @@
 //! Base64 as Dart reads and writes it.
 
+use crate::json::Writer;
+use crate::memory::Allocated;
 use base64_simd::{AsOut, STANDARD};
 use std::mem::MaybeUninit;
 
@@ -26,30 +28,40 @@ pub fn scan(text: &[u8], at: usize) -> Option<usize> {
 }
 
 /// Appends a string with the URL-safe alphabet and percent-encoded padding made standard.
-pub fn respell(string: &[u8], out: &mut Vec<u8>) {
+pub fn respell(string: &[u8], out: &mut Writer) -> Allocated {
     let standard = |&byte: &u8| match byte {
         b'-' => b'+',
         b'_' => b'/',
         other => other,
     };
-    let mut rest = string;
-    while let Some(percent) = memchr::memchr(b'%', rest) {
-        out.extend(rest[..percent].iter().map(standard));
-        let (byte, length) = match rest[percent..] {
-            [_, b'3', b'D' | b'd', ..] => (b'=', 3),
-            _ => (b'%', 1),
-        };
-        out.push(byte);
-        rest = &rest[percent + length..];
-    }
-    out.extend(rest.iter().map(standard));
+    out.append(string.len(), |out| {
+        let mut rest = string;
+        while let Some(percent) = memchr::memchr(b'%', rest) {
+            out.extend(rest[..percent].iter().map(standard));
+            let (byte, length) = match rest[percent..] {
+                [_, b'3', b'D' | b'd', ..] => (b'=', 3),
+                _ => (b'%', 1),
+            };
+            out.push(byte);
+            rest = &rest[percent + length..];
+        }
+        out.extend(rest.iter().map(standard));
+    })
 }
 
 /// Appends `bytes` as a string.
-pub fn write(out: &mut Vec<u8>, bytes: &[u8]) {
-    out.push(b'"');
-    STANDARD.encode_append(bytes, out);
-    out.push(b'"');
+pub fn write(out: &mut Writer, bytes: &[u8]) -> Allocated {
+    out.byte(b'"')?;
+    let length = STANDARD.encoded_length(bytes.len());
+    out.append(length, |out| STANDARD.encode_append(bytes, out))?;
+    out.byte(b'"')
+}
+
+/// Appends canonical base64 as a string.
+pub fn write_encoded(out: &mut Writer, base64: &[u8]) -> Allocated {
+    out.byte(b'"')?;
+    out.raw(base64)?;
+    out.byte(b'"')
 }
 
 /// How many bytes canonical base64 holds.

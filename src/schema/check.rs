@@ -1,68 +1,119 @@
 //! The one validator. It accepts a record only in its canonical form: canonical JSON, fields in
-//! wire order, nothing unset written. [`Checker::settle`] brings any other record into that form.
+//! wire order, nothing unset written. The assembler brings any other record into that form.
 
 use super::fault::{Fault, Problem};
-use super::found::{Checked, Id, PartEntry, Span};
+use super::found::{Checked, Id, PartEntry};
+use super::members::Members;
 use super::table::{MAX_FIELDS, with_parts};
-use super::{Field, Kind, Rule, Shape, arrange, base64};
+use super::{Field, Key, Kind, Rule, Shape, base64};
 use crate::error::Result;
 use crate::json::scan::{Scanner, Stop, literal};
-use crate::json::{dedupe, string, unicode, walk};
-
-/// What becomes of a repeated key.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Repeats {
-    /// As the wire format says of text.
-    LastWins,
-    /// For keys that were distinct in Python, where dropping one would lose data in silence.
-    Refuse,
-}
+use crate::json::{Str, Value, string};
+use crate::memory;
 
 #[derive(Default)]
 pub struct Checker {
     /// The parts of every message that passed, in order.
     pub parts: Vec<PartEntry>,
-    scanner: Scanner,
-    has_pending_approval: bool,
+    pub(super) scanner: Scanner,
     fault: Fault,
+}
+
+/// What is known of a record before it is checked. The rules are the same either way.
+trait Layout: Copy {
+    /// Whether the member at `at` is `field`. Before the first there is no comma.
+    fn has(self, text: &[u8], at: usize, field: Keyed, is_first: bool) -> bool;
+    /// The end of a value that is known to be a valid string or tree.
+    fn end(self, key: Key) -> Option<usize>;
+    /// The end of a value that is known to obey its rule.
+    fn valid_end(self, key: Key) -> Option<usize>;
+}
+
+/// Nothing is known, so each key is compared with the one that is expected.
+#[derive(Clone, Copy)]
+struct Unread;
+
+impl Layout for Unread {
+    #[inline(always)]
+    fn has(self, text: &[u8], at: usize, (_, field): Keyed, is_first: bool) -> bool {
+        literal(text, at, &field.prefix.as_bytes()[usize::from(is_first)..]).is_some()
+    }
+
+    #[inline(always)]
+    fn end(self, _: Key) -> Option<usize> {
+        None
+    }
+
+    #[inline(always)]
+    fn valid_end(self, _: Key) -> Option<usize> {
+        None
+    }
+}
+
+impl Layout for &Members {
+    #[inline(always)]
+    fn has(self, _: &[u8], at: usize, (key, _): Keyed, is_first: bool) -> bool {
+        Members::has(self, key) && self.of(key).start + usize::from(is_first) == at
+    }
+
+    #[inline(always)]
+    fn end(self, key: Key) -> Option<usize> {
+        Some(self.of(key).end)
+    }
+
+    #[inline(always)]
+    fn valid_end(self, key: Key) -> Option<usize> {
+        (self.validated & key.bit() != 0).then(|| self.of(key).end)
+    }
+}
+
+type Keyed = (Key, &'static Field);
+
+const fn keyed(kind: Kind, index: usize) -> Option<Keyed> {
+    if index >= kind.fields().len() {
+        return None;
+    }
+    Some((Key::named(kind.fields()[index].key), &kind.fields()[index]))
 }
 
 /// Checks fields `$from..` of a kind in straight-line code, so that each key is compared inline.
 macro_rules! unrolled {
-    ($checker:ident, $text:ident, $at:ident, $found:ident, $kind:expr, $from:literal) => {{
+    ($checker:ident, $layout:expr, $text:ident, $at:ident, $found:ident, $kind:expr, $from:literal) => {{
         const _: () = assert!(MAX_FIELDS == 13);
-        unrolled!(@each $checker, $text, $at, $found, $kind, $from, 0 1 2 3 4 5 6 7 8 9 10 11 12);
+        unrolled!(@each $checker, $layout, $text, $at, $found, $kind, $from, 0 1 2 3 4 5 6 7 8 9 10 11 12);
         $checker.close($text, $at, &mut $found, const { $kind.fields() })
     }};
-    (@each $checker:ident, $text:ident, $at:ident, $found:ident, $kind:expr, $from:literal, $($index:literal)*) => {
-        $(if let Some(field) = const { field_from($kind, $from, $index) } {
-            $at = $checker.field($text, $at, &mut $found, field, $index == 0)?;
+    (@each $checker:ident, $layout:expr, $text:ident, $at:ident, $found:ident, $kind:expr, $from:literal, $($index:literal)*) => {
+        $(if let Some(field) = const { if $index < $from { None } else { keyed($kind, $index) } } {
+            $at = $checker.field($layout, $text, $at, &mut $found, field, $index == 0)?;
         })*
     };
-}
-
-const fn field_from(kind: Kind, from: usize, index: usize) -> Option<&'static Field> {
-    if index < from || index >= kind.fields().len() {
-        return None;
-    }
-    Some(&kind.fields()[index])
 }
 
 macro_rules! define_part_fields {
     ($($(#[$doc:meta])* $class:ident $tag:literal $fields:tt)*) => {
         /// Checks what follows the id of a part, whose type begins at `tag`.
         #[inline(always)]
-        fn part_fields(&mut self, text: &[u8], tag: usize, mut found: Checked) -> Option<Checked> {
+        fn part_fields(
+            &mut self,
+            layout: impl Layout,
+            text: &[u8],
+            tag: usize,
+            mut found: Checked,
+        ) -> Option<Checked> {
             match found.kind {
                 $(Kind::$class => {
                     let mut at = tag + Kind::$class.tag().len();
-                    unrolled!(self, text, at, found, Kind::$class, 2)
+                    unrolled!(self, layout, text, at, found, Kind::$class, 2)
                 })*
                 _ => self.unknown_part(text, found.start),
             }
         }
     };
 }
+
+const ID: Keyed = keyed(Kind::UnknownPart, 0).unwrap();
+const TYPE: Keyed = keyed(Kind::UnknownPart, 1).unwrap();
 
 impl Checker {
     /// Checks the record at `at` of any text. `None` means that it is not valid *and* canonical.
@@ -71,10 +122,10 @@ impl Checker {
     pub fn check(&mut self, shape: Shape, text: &[u8], at: usize) -> Option<Checked> {
         let parts = self.parts.len();
         let mut found = match shape {
-            Shape::Message => self.message(text, at),
+            Shape::Message => self.message(Unread, text, at, parts),
             Shape::Conversation => self.conversation(text, at),
             Shape::Part => self.lone_part(text, at),
-            Shape::Data => self.data(text, at),
+            Shape::Data => self.data(Unread, text, at),
         };
         if found.is_some_and(|found| u32::try_from(found.end - at).is_err()) {
             found = self.fail(Problem::TooLarge, at);
@@ -85,36 +136,34 @@ impl Checker {
         found
     }
 
-    /// Validates the respelled record that fills `text` from `start`, making it canonical in place.
-    pub fn settle(
+    /// The same for a record that has been arranged, where a failure is final and is put into words.
+    #[inline(never)]
+    pub(super) fn verdict(&mut self, shape: Shape, text: &[u8], at: usize) -> Result<Checked> {
+        (self.check(shape, text, at)).ok_or_else(|| self.fault.explain(text, at))
+    }
+
+    /// Checks a record whose strings and trees were checked as they were written.
+    #[inline(never)]
+    pub(super) fn check_written(
         &mut self,
-        shape: Shape,
-        text: &mut Vec<u8>,
-        start: usize,
-        repeats: Repeats,
-    ) -> Result<Checked> {
-        if let Some(found) = self.check(shape, text, start) {
-            return Ok(found);
-        }
-        let mut arranged = Vec::new();
-        arranged.try_reserve(text.len() - start + 1)?;
-        arrange::record(shape, text, start, &mut arranged);
-        text.truncate(start);
-        text.extend(arranged);
-        if let Some(found) = self.check(shape, text, start) {
-            return Ok(found);
-        }
-        // Even a fault of another kind may lie in a value that a later key replaces.
-        if repeats == Repeats::LastWins
-            && let Some(deduped) = dedupe::dedupe(&text[start..])?
-        {
-            text.truncate(start);
-            text.extend_from_slice(&deduped);
-            if let Some(found) = self.check(shape, text, start) {
-                return Ok(found);
+        kind: Kind,
+        text: &[u8],
+        members: &Members,
+        first_part: usize,
+    ) -> Option<Checked> {
+        let start = members.start;
+        match kind.shape() {
+            Shape::Conversation => self.conversation(text, start),
+            Shape::Message => self.message(members, text, start, first_part),
+            Shape::Data => self.data(members, text, start),
+            Shape::Part => {
+                let mut found = Checked::begin(kind, start);
+                let first = self.open(members, text, start, ID, kind.fields())?;
+                let at = self.field(members, text, first, &mut found, ID, true)?;
+                let tag = Layout::has(members, text, at, TYPE, false).then_some(at)?;
+                self.part_fields(members, text, tag + TYPE.1.prefix.len(), found)
             }
         }
-        Err(self.fault.explain(text, start))
     }
 
     #[cold]
@@ -129,20 +178,29 @@ impl Checker {
         self.fail(Problem::Tree(stop), at)
     }
 
+    #[inline(never)]
     fn conversation(&mut self, text: &[u8], start: usize) -> Option<Checked> {
-        let mut found = Checked::begin(Kind::Conversation, start);
-        let mut at = self.open(text, start, const { Kind::Conversation.fields() })?;
-        unrolled!(self, text, at, found, Kind::Conversation, 0)
+        const KIND: Kind = Kind::Conversation;
+        let mut found = Checked::begin(KIND, start);
+        let first = const { keyed(KIND, 0).unwrap() };
+        let mut at = self.open(Unread, text, start, first, const { KIND.fields() })?;
+        unrolled!(self, Unread, text, at, found, KIND, 0)
     }
 
-    fn message(&mut self, text: &[u8], start: usize) -> Option<Checked> {
+    fn message(
+        &mut self,
+        layout: impl Layout,
+        text: &[u8],
+        start: usize,
+        first_part: usize,
+    ) -> Option<Checked> {
         const KIND: Kind = Kind::ConversationMessage;
-        self.has_pending_approval = false;
         let mut found = Checked::begin(KIND, start);
-        let mut at = self.open(text, start, const { KIND.fields() })?;
-        let found = unrolled!(self, text, at, found, KIND, 0)?;
-        let status = Rule::MessageStatus.choices()[usize::from(found.status)];
-        if status == "pending_approval" && !self.has_pending_approval {
+        let mut at = self.open(layout, text, start, ID, const { KIND.fields() })?;
+        let found = unrolled!(self, layout, text, at, found, KIND, 0)?;
+        if found.status == const { Rule::MessageStatus.choice("pending_approval") }
+            && !self.parts[first_part..].iter().any(|part| part.is_pending)
+        {
             return self.fail(Problem::NoPendingApproval, start);
         }
         Some(found)
@@ -157,17 +215,9 @@ impl Checker {
         }
         loop {
             let part = self.part(text, at)?;
-            if self.parts.try_reserve(1).is_err() {
-                return self.fail(Problem::OutOfMemory, at);
+            if memory::push(&mut self.parts, part.entry(message)).is_err() {
+                return self.fail(Problem::Tree(Stop::OutOfMemory), at);
             }
-            self.parts.push(PartEntry {
-                span: Span::between(message, at, part.end),
-                id: part.id,
-                call_id: part.call_id,
-                kind: part.kind,
-                is_error: part.is_error,
-                is_preliminary: part.is_preliminary,
-            });
             at = part.end + 1;
             match text.get(part.end) {
                 Some(b',') => {}
@@ -186,10 +236,10 @@ impl Checker {
     fn part(&mut self, text: &[u8], start: usize) -> Option<Checked> {
         const COMMON: &[Field] = Kind::UnknownPart.fields();
         let mut found = Checked::begin(Kind::UnknownPart, start);
-        let Some(first) = self.open(text, start, COMMON) else {
+        let Some(first) = self.open(Unread, text, start, ID, COMMON) else {
             return self.unknown_part(text, start);
         };
-        let tag = self.field(text, first, &mut found, &COMMON[0], true);
+        let tag = self.field(Unread, text, first, &mut found, ID, true);
         // Unless this may be an unknown part with its id further on, the id's fault is the answer.
         if tag.is_none() {
             let tag = literal(text, first, &COMMON[1].prefix.as_bytes()[1..]);
@@ -204,7 +254,7 @@ impl Checker {
         if first != start + 1 {
             self.refuse_listed_extensions(text, &found, first)?;
         }
-        self.part_fields(text, tag, found)
+        self.part_fields(Unread, text, tag, found)
     }
 
     with_parts!(define_part_fields);
@@ -221,13 +271,16 @@ impl Checker {
             .scanner
             .tree(text, start)
             .or_else(|| self.fail_tree())?;
-        for field in Kind::UnknownPart.fields() {
-            let member = walk::members(text, start).find(|m| m.key == field.key.as_bytes());
-            let Some(member) = member else {
+        let part = Value::trusted(&text[start..]);
+        for (key, field) in [ID, TYPE] {
+            let Some(at) = part
+                .get(field.key)
+                .map(|value| start + value.offset_in(part))
+            else {
                 return self.fail(Problem::Missing(field), start);
             };
-            self.value(text, member.at, &mut found, field)?;
-            if field.rule == Rule::Str && Kind::of_part(&text[member.at..]) != Kind::UnknownPart {
+            self.value(Unread, text, at, &mut found, (key, field))?;
+            if key == TYPE.0 && Kind::of_part(&text[at..]) != Kind::UnknownPart {
                 return None;
             }
         }
@@ -235,11 +288,12 @@ impl Checker {
     }
 
     #[inline(never)]
-    fn data(&mut self, text: &[u8], start: usize) -> Option<Checked> {
+    fn data(&mut self, layout: impl Layout, text: &[u8], start: usize) -> Option<Checked> {
         const BYTES: Kind = Kind::ConversationFileBytes;
         const REFERENCE: Kind = Kind::ConversationFileProviderReference;
         const TAG: &Field = BYTES.field("kind");
-        let first = self.open(text, start, std::slice::from_ref(TAG))?;
+        let keyed = const { keyed(BYTES, 0).unwrap() };
+        let first = self.open(Unread, text, start, keyed, std::slice::from_ref(TAG))?;
         let Some(tag) = literal(text, first, &TAG.prefix.as_bytes()[1..]) else {
             return self.fail(Problem::Missing(TAG), start);
         };
@@ -250,20 +304,27 @@ impl Checker {
         self.refuse_listed_extensions(text, &found, first)?;
         let mut at = tag + kind.tag().len();
         match kind {
-            BYTES => unrolled!(self, text, at, found, BYTES, 1),
-            _ => unrolled!(self, text, at, found, REFERENCE, 1),
+            BYTES => unrolled!(self, layout, text, at, found, BYTES, 1),
+            _ => unrolled!(self, layout, text, at, found, REFERENCE, 1),
         }
     }
 
     /// Reads the brace and the extension fields, up to the first of `fields`.
     #[inline(always)]
-    fn open(&mut self, text: &[u8], start: usize, fields: &[Field]) -> Option<usize> {
+    fn open(
+        &mut self,
+        layout: impl Layout,
+        text: &[u8],
+        start: usize,
+        first: Keyed,
+        fields: &[Field],
+    ) -> Option<usize> {
         if text.get(start) != Some(&b'{') {
             return self.fail(Problem::NotAnObject, start);
         }
-        match literal(text, start + 1, &fields[0].prefix.as_bytes()[1..]) {
-            Some(_) => Some(start + 1),
-            None => self.extensions(text, start, fields),
+        match layout.has(text, start + 1, first, true) {
+            true => Some(start + 1),
+            false => self.extensions(text, start, fields),
         }
     }
 
@@ -277,9 +338,11 @@ impl Checker {
     /// What came before `first` was read before the kind was known. A field among it is out of order.
     #[inline(never)]
     fn refuse_listed_extensions(&mut self, text: &[u8], of: &Checked, first: usize) -> Option<()> {
-        let mut members = walk::members(text, of.start);
-        match members.find(|member| of.kind.position(member.key).is_some()) {
-            Some(member) if member.start == first => Some(()),
+        let record = Value::trusted(&text[of.start..]);
+        let listed =
+            (record.members()).find(|member| of.kind.position(member.key.body()).is_some());
+        match listed.map(|member| member.value.offset_in(record) - member.key.raw().len() - 1) {
+            Some(key) if of.start + key == first => Some(()),
             _ => self.fail(Problem::Tree(Stop::Spelling), of.start),
         }
     }
@@ -307,45 +370,51 @@ impl Checker {
     #[inline(always)]
     fn field(
         &mut self,
+        layout: impl Layout,
         text: &[u8],
         at: usize,
         found: &mut Checked,
-        field: &'static Field,
+        keyed @ (_, field): Keyed,
         is_first: bool,
     ) -> Option<usize> {
-        match literal(text, at, &field.prefix.as_bytes()[usize::from(is_first)..]) {
-            Some(value) => self.value(text, value, found, field),
-            None if field.rule.is_optional() => Some(at),
-            None => self.fail(Problem::Missing(field), found.start),
+        if layout.has(text, at, keyed, is_first) {
+            let value = at + field.prefix.len() - usize::from(is_first);
+            self.value(layout, text, value, found, keyed)
+        } else if field.rule.is_optional() {
+            Some(at)
+        } else {
+            self.fail(Problem::Missing(field), found.start)
         }
     }
 
     #[inline(always)]
     fn value(
         &mut self,
+        layout: impl Layout,
         text: &[u8],
         at: usize,
         found: &mut Checked,
-        field: &'static Field,
+        (key, field): Keyed,
     ) -> Option<usize> {
         let opens = |byte: u8| text.get(at) == Some(&byte);
         let end = match field.rule {
             Rule::Version => literal(text, at, b"1"),
             Rule::Id => {
-                let end = any_string(text, at).filter(|&end| !is_blank(&text[at + 1..end - 1]));
+                let end = any_string(layout, key, text, at)
+                    .filter(|&end| !is_blank(Str::trusted(&text[at..end])));
                 if let Some(end) = end {
                     found.id = Id::between(text, found.start, at, end);
                 }
                 end
             }
-            Rule::Str | Rule::Tag => any_string(text, at),
-            Rule::NonEmptyStr => any_string(text, at).filter(|&end| end > at + 2),
+            Rule::Str | Rule::Tag => any_string(layout, key, text, at),
+            Rule::NonEmptyStr => any_string(layout, key, text, at).filter(|&end| end > at + 2),
             Rule::OptionalStr => {
                 found.has_uri |= field.key == "uri";
-                any_string(text, at)
+                any_string(layout, key, text, at)
             }
             Rule::CallId => {
-                let end = any_string(text, at).filter(|&end| end > at + 2);
+                let end = any_string(layout, key, text, at).filter(|&end| end > at + 2);
                 if let Some(end) = end {
                     found.call_id = Id::between(text, found.start, at, end);
                 }
@@ -362,17 +431,20 @@ impl Checker {
             Rule::Map | Rule::OptionalMap if !opens(b'{') => None,
             Rule::OptionalMap if text.get(at + 1) == Some(&b'}') => None,
             Rule::Map | Rule::OptionalMap | Rule::Any => {
-                return self.scanner.tree(text, at).or_else(|| self.fail_tree());
+                let end = layout.end(key).or_else(|| self.scanner.tree(text, at));
+                return end.or_else(|| self.fail_tree());
             }
             Rule::Role => choice(text, at, field.rule, &mut found.role),
-            Rule::MessageStatus => choice(text, at, field.rule, &mut found.status),
-            Rule::ApprovalStatus => {
-                self.has_pending_approval |= literal(text, at, b"\"pending\"").is_some();
+            Rule::MessageStatus | Rule::ApprovalStatus => {
                 choice(text, at, field.rule, &mut found.status)
+            }
+            Rule::OptionalData | Rule::Base64 | Rule::Parts if layout.valid_end(key).is_some() => {
+                found.has_data |= field.rule == Rule::OptionalData;
+                layout.valid_end(key)
             }
             Rule::OptionalData | Rule::InlineData => {
                 found.has_data = true;
-                let data = self.data(text, at)?;
+                let data = self.data(Unread, text, at)?;
                 let fits = data.kind == Kind::ConversationFileBytes || field.rule.is_optional();
                 fits.then_some(data.end)
             }
@@ -386,11 +458,14 @@ impl Checker {
 }
 
 #[inline(always)]
-fn any_string(text: &[u8], at: usize) -> Option<usize> {
+fn any_string(layout: impl Layout, key: Key, text: &[u8], at: usize) -> Option<usize> {
     if text.get(at) != Some(&b'"') {
         return None;
     }
-    string::scan(text, at)
+    layout.end(key).or_else(
+        #[inline(always)]
+        || string::scan(text, at),
+    )
 }
 
 #[inline(always)]
@@ -408,12 +483,13 @@ fn choice(text: &[u8], at: usize, rule: Rule, chosen: &mut u8) -> Option<usize> 
 
 /// Whether an id holds only what Dart's `trim` removes, which is Unicode white space and U+FEFF.
 #[inline(always)]
-fn is_blank(body: &[u8]) -> bool {
+fn is_blank(id: Str<'_>) -> bool {
     #[cold]
-    fn all_blank(body: &[u8]) -> bool {
+    fn all_blank(id: Str<'_>) -> bool {
         let blank = |c: char| c.is_whitespace() || c == '\u{feff}';
-        unicode::points(body).all(|point| char::from_u32(point).is_some_and(blank))
+        id.points()
+            .all(|point| char::from_u32(point).is_some_and(blank))
     }
     let is_plainly_not = |&first: &u8| first.is_ascii_graphic() && first != b'\\';
-    !body.first().is_some_and(is_plainly_not) && all_blank(body)
+    !id.body().first().is_some_and(is_plainly_not) && all_blank(id)
 }

@@ -4,7 +4,7 @@
 use super::{Field, Kind, Rule, VERSION};
 use crate::error::{Code, Error, Result};
 use crate::json::scan::Stop;
-use crate::json::{describe, walk};
+use crate::json::{Value, describe};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Problem {
@@ -19,7 +19,6 @@ pub enum Problem {
     },
     NoPendingApproval,
     TooLarge,
-    OutOfMemory,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +31,7 @@ impl Fault {
     /// The error, with its path from the record at `root` of respelled `text`.
     #[cold]
     pub fn explain(self, text: &[u8], root: usize) -> Error {
-        let found = || describe::value(text, self.at);
+        let found = || describe::value(Value::trusted(&text[self.at..]));
         let error = match self.problem {
             Problem::NotAnObject => Error::mismatch(Code::WrongType, "an object", &found()),
             Problem::Tree(stop) => describe::stop(stop),
@@ -48,10 +47,12 @@ impl Fault {
                 "a message with this status must hold an approval part that is pending",
             )
             .within(".status"),
-            Problem::OutOfMemory => Error::out_of_memory(),
             Problem::TooLarge => Error::new(Code::TooLarge, "one message may be at most 4 GiB"),
         };
-        error.within(&describe::steps(text, root, self.at))
+        error.within(&describe::steps(
+            Value::trusted(&text[root..]),
+            self.at - root,
+        ))
     }
 }
 
@@ -61,7 +62,7 @@ fn missing(field: &Field, code: Code) -> Error {
         field.key,
         expectation(field.rule)
     );
-    Error::new(code, reason).within(&describe::key_step(field.key.as_bytes()))
+    Error::new(code, reason).within(&field.step())
 }
 
 fn wrong_value(rule: Rule, value: &[u8], found: &str) -> Error {
@@ -105,15 +106,18 @@ pub fn expectation(rule: Rule) -> String {
 }
 
 /// Checks the version of a respelled conversation. This verdict outranks every other but syntax.
-pub fn check_version(conversation: &[u8]) -> Result<()> {
+pub fn check_version(conversation: Value<'_>) -> Result<()> {
     const FIELD: &Field = Kind::Conversation.field("schema_version");
-    let Some(at) = walk::last_member(conversation, 0, FIELD.key) else {
+    let versions = conversation
+        .members()
+        .filter(|member| member.key == FIELD.key);
+    let Some(version) = versions.last().map(|member| member.value) else {
         return Err(missing(FIELD, Code::UnsupportedVersion));
     };
-    if walk::value(conversation, at) == [b'0' + VERSION] {
+    if version.raw() == [b'0' + VERSION] {
         return Ok(());
     }
-    let found = describe::value(conversation, at);
+    let found = describe::value(version);
     let error = Error::mismatch(Code::UnsupportedVersion, &expectation(FIELD.rule), &found);
     Err(error.within(".schemaVersion"))
 }

@@ -1,7 +1,7 @@
 //! What the validator notes about a record as it passes.
 
-use super::Kind;
-use crate::json::{compare, walk};
+use super::{Kind, Rule};
+use crate::json::{Str, Value, compare};
 
 /// A range of bytes, counted from the start of the record that holds it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +18,15 @@ impl Span {
             start: (start - base) as u32,
             end: (end - base) as u32,
         }
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
     }
 
     #[inline(always)]
@@ -38,13 +47,19 @@ impl Id {
     pub(super) fn between(text: &[u8], base: usize, start: usize, end: usize) -> Self {
         Self {
             span: Span::between(base, start, end),
-            hash: Self::hash(&text[start..end]),
+            hash: Self::hash(Str::trusted(&text[start..end])),
         }
     }
 
     #[inline(always)]
-    pub fn hash(string: &[u8]) -> u32 {
-        compare::mix_bytes(string) as u32
+    pub fn hash(id: Str<'_>) -> u32 {
+        compare::mix_bytes(id.raw()) as u32
+    }
+
+    /// Its text, in the record that holds it.
+    #[inline(always)]
+    pub fn of(self, record: &[u8]) -> Str<'_> {
+        Str::trusted(self.span.of(record))
     }
 }
 
@@ -60,13 +75,16 @@ pub struct PartEntry {
     /// The `isError` and `preliminary` of a result, which follow its output and so are slow to find.
     pub is_error: bool,
     pub is_preliminary: bool,
+    /// Whether it is an approval that nobody has answered.
+    pub is_pending: bool,
 }
 
 impl PartEntry {
     /// The name in the JSON of a tool call, where it follows the call id.
-    pub fn tool_name<'a>(&self, call: &'a [u8]) -> &'a [u8] {
+    pub fn tool_name<'a>(&self, call: &'a [u8]) -> Str<'a> {
         let prefix = const { Kind::ToolCallPart.field("name") }.prefix;
-        walk::value(call, self.call_id.span.end as usize + prefix.len())
+        let name = &call[self.call_id.span.end as usize + prefix.len()..];
+        Str::trusted(Value::trusted(name).raw())
     }
 }
 
@@ -88,6 +106,21 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// The entry of a part, placed from `base`.
+    #[inline(always)]
+    pub fn entry(&self, base: usize) -> PartEntry {
+        const PENDING: u8 = Rule::ApprovalStatus.choice("pending");
+        PartEntry {
+            span: Span::between(base, self.start, self.end),
+            id: self.id,
+            call_id: self.call_id,
+            kind: self.kind,
+            is_error: self.is_error,
+            is_preliminary: self.is_preliminary,
+            is_pending: self.kind == Kind::ApprovalPart && self.status == PENDING,
+        }
+    }
+
     #[inline(always)]
     pub(super) fn begin(kind: Kind, start: usize) -> Self {
         Self {

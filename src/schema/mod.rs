@@ -1,15 +1,20 @@
 //! Schema version 1: what a record must hold, and how it is written.
 
-mod arrange;
+mod assemble;
 pub mod base64;
 mod check;
 mod fault;
 mod found;
+mod keys;
+mod members;
+mod read;
 pub mod table;
 
-pub use check::{Checker, Repeats};
+pub use assemble::{Assembled, Assembler, Draft, Failure, Known, PartList, Unwritten};
+pub use check::Checker;
 pub use fault::{check_version, expectation};
 pub use found::{Checked, Id, PartEntry, Span};
+pub use keys::Key;
 pub use table::{Field, Kind, Rule, Shape};
 
 pub const VERSION: u8 = 1;

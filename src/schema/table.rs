@@ -1,4 +1,4 @@
-//! The one table of records and their fields, in wire order. The validator, the rewriter, the
+//! The one table of records and their fields, in wire order. The validator, the assembler, the
 //! constructors and the Python classes of the parts are all made from it.
 
 /// What a field accepts, and when it is written.
@@ -65,7 +65,17 @@ impl Rule {
         }
     }
 
+    /// The place of one of the choices. For `const` blocks, where a wrong name fails the build.
+    pub const fn choice(self, name: &str) -> u8 {
+        let mut index = 0;
+        while !self.choices()[index].eq_ignore_ascii_case(name) {
+            index += 1;
+        }
+        index as u8
+    }
+
     /// Whether this canonical value means the same as leaving the field out.
+    #[inline(always)]
     pub fn is_unset(self, value: &[u8]) -> bool {
         matches!(
             (self, value),
@@ -83,6 +93,13 @@ pub struct Field {
     /// `,"key":`, as it stands before the value.
     pub prefix: &'static str,
     pub rule: Rule,
+}
+
+impl Field {
+    /// The step of a path that leads to it.
+    pub fn step(&self) -> String {
+        format!(".{}", self.key)
+    }
 }
 
 macro_rules! fields {
@@ -347,7 +364,8 @@ impl Kind {
         .find(|kind| text.starts_with(kind.tag().as_bytes()))
     }
 
-    pub fn shape(self) -> Shape {
+    #[inline(always)]
+    pub const fn shape(self) -> Shape {
         match self {
             Self::Conversation => Shape::Conversation,
             Self::ConversationMessage => Shape::Message,

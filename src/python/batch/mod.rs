@@ -3,10 +3,9 @@
 mod arrow;
 mod stats;
 
-use super::classes::Conversation;
+use super::classes::{Conversation, view_of};
 use super::codec::limit;
-use super::record::Value;
-use super::{objects, runtime};
+use super::{ffi, runtime};
 use crate::batch::compress::{self, Compression};
 use crate::batch::stats::Stats;
 use crate::batch::{self, Job, Output, Pipeline, Task, Waited};
@@ -70,7 +69,7 @@ impl Run {
 
 /// `read` returns a conversation, or the code, path and reason of a bad record.
 fn import(read: &Bound<'_, PyAny>, json: &[u8]) -> PyResult<Result<model::Conversation, Error>> {
-    let result = read.call1((objects::joined_bytes(read.py(), &[json])?,))?;
+    let result = read.call1((ffi::copied_bytes(read.py(), json)?,))?;
     if let Ok(conversation) = result.cast::<Conversation>() {
         return Ok(Ok(Conversation::of(conversation).clone()));
     }
@@ -102,7 +101,7 @@ impl Run {
             task,
             max_bytes: limit(max_bytes)?,
             keeps_rejects,
-            is_foreign: read.is_some(),
+            is_imported_format: read.is_some(),
             names: shards
                 .iter()
                 .map(|shard| shard.name.to_string_lossy().into())
@@ -126,7 +125,7 @@ impl Run {
             if let Some(output) = self.ready.next() {
                 let mut output = self.finished(py, output)?;
                 if let Some(stats) = output.stats.take() {
-                    self.stats.merge(*stats);
+                    self.stats.merge(*stats)?;
                 }
                 return Step::new(py, output).map(Some);
             }
@@ -178,7 +177,7 @@ impl Step {
     fn new(py: Python<'_>, output: Output) -> PyResult<Self> {
         let records = output.records.into_iter().map(|(line, loaded)| {
             let value = match loaded {
-                Ok(conversation) => Value::Conversation(conversation).view(py)?,
+                Ok(conversation) => view_of(py, model::Record::Conversation(conversation))?,
                 Err(error) if error.code == Code::OutOfMemory => return Err(error.into()),
                 Err(error) => runtime::exception(py, &error)?,
             };
@@ -190,8 +189,8 @@ impl Step {
             line_breaks: output.line_breaks,
             valid: output.valid,
             records: records.collect::<PyResult<_>>()?,
-            rejects: objects::joined_bytes(py, &[&output.rejects])?.unbind(),
-            lines: objects::joined_bytes(py, &[&output.lines])?.unbind(),
+            rejects: ffi::copied_bytes(py, &output.rejects)?.unbind(),
+            lines: ffi::copied_bytes(py, &output.lines)?.unbind(),
             rows: output.rows,
         })
     }
@@ -228,7 +227,7 @@ impl Compressor {
             None => stream.take().map(compress::Compressor::finish),
         });
         let out = out.ok_or_else(|| PyValueError::new_err("the stream has ended"))??;
-        objects::joined_bytes(py, &[&out])
+        ffi::copied_bytes(py, &out)
     }
 }
 

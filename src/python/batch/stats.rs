@@ -1,7 +1,8 @@
 //! Counts as plain Python values.
 
 use crate::batch::stats::Stats;
-use crate::python::strings::str_of;
+use crate::json::Str;
+use crate::python::to_python::str_of;
 use crate::schema::table::{MESSAGE_STATUSES, ROLES};
 use crate::schema::{Kind, Shape};
 use pyo3::prelude::*;
@@ -11,7 +12,7 @@ pub fn to_dict<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Bound<'py, PyDic
     let by_name = |counts: &mut dyn Iterator<Item = (&[u8], u64)>| {
         let dict = PyDict::new(py);
         for (name, count) in counts {
-            dict.set_item(str_of(py, name)?, count)?;
+            dict.set_item(str_of(py, Str::trusted(name))?, count)?;
         }
         PyResult::Ok(dict)
     };
@@ -24,10 +25,14 @@ pub fn to_dict<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Bound<'py, PyDic
         .iter()
         .map(|(name, &count)| (&name[..], count));
     let tools = || stats.tools.iter().map(|(name, counts)| (&name[..], counts));
-    let largest = stats
-        .largest
-        .iter()
-        .map(|large| Ok((large.size, large.source, large.line, str_of(py, &large.id)?)));
+    let largest = stats.largest.iter().map(|large| {
+        Ok((
+            large.size,
+            large.source,
+            large.line,
+            str_of(py, Str::trusted(&large.id))?,
+        ))
+    });
     let totals = [
         ("unanswered_calls", stats.unanswered_calls),
         ("pending_approvals", stats.pending_approvals),

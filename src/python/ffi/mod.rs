@@ -1,0 +1,10 @@
+//! The few things that need CPython's own API.
+#![allow(unsafe_code)]
+
+mod objects;
+mod slot;
+mod vectorcall;
+
+pub use objects::*;
+pub use slot::Slot;
+pub use vectorcall::{Call, Constructor, set_constructor};
