@@ -58,19 +58,17 @@ fn search<'new, 'old>(
                 search(new, old, found)?;
             }
         }
-        (Type::Number, Type::Number) if new.raw() != old.raw() => {
-            if float_bits(new).is_some_and(|bits| float_bits(old) == Some(bits)) {
-                memory::push(found, (new, old))?;
-            }
+        (Type::Number, Type::Number) if new.raw() != old.raw() && is_same_float(new, old) => {
+            memory::push(found, (new, old))?;
         }
         _ => {}
     }
     Ok(())
 }
 
-fn float_bits(number: Value<'_>) -> Option<u64> {
-    match number.as_number()? {
-        Number::Float(float) => Some(float.to_bits()),
-        _ => None,
+fn is_same_float(a: Value<'_>, b: Value<'_>) -> bool {
+    match (a.as_number(), b.as_number()) {
+        (Some(Number::Float(a)), Some(Number::Float(b))) => a.to_bits() == b.to_bits(),
+        _ => false,
     }
 }

@@ -1,6 +1,7 @@
 //! Number literals: their grammar, which of them Dart refuses, their value, and how a float is written.
 
 use super::Writer;
+use super::simd::window;
 use crate::memory::Allocated;
 
 /// Dart ignores the digits of a literal whose exponent is beyond this in either direction.
@@ -28,6 +29,19 @@ pub fn scan(text: &[u8], at: usize) -> Result<usize, usize> {
         end = digits(end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))))?;
     }
     Ok(end)
+}
+
+/// The end of the literal at `at` if it has up to seven digits and nothing else, as most do.
+#[inline(always)]
+pub fn scan_integer(text: &[u8], at: usize) -> Option<usize> {
+    let bytes: &[u8; 8] = window(text, at)?;
+    // A digit is 0x30 to 0x39, so it has the high half 3 both before and after 6 is added.
+    let word = u64::from_le_bytes(*bytes);
+    let halves = (word ^ 0x3030_3030_3030_3030)
+        | (word.wrapping_add(0x0606_0606_0606_0606) ^ 0x3030_3030_3030_3030);
+    let length = (halves & 0xf0f0_f0f0_f0f0_f0f0).trailing_zeros() as usize / 8;
+    let is_whole = !matches!(bytes.get(length)?, b'.' | b'e' | b'E');
+    (is_whole && (length == 1 || length > 1 && bytes[0] != b'0')).then_some(at + length)
 }
 
 /// Whether Dart reads the literal as a finite number.
@@ -125,6 +139,21 @@ mod tests {
             write_float(&mut out, float).unwrap();
             assert_eq!(str::from_utf8(&out), Ok(expected));
         }
+    }
+
+    #[test]
+    fn a_short_integer_ends_where_the_grammar_says() {
+        for (digits, next) in ["", "0", "00", "07", "7", "1234567", "12345678"]
+            .into_iter()
+            .flat_map(|d| (0..=255).map(move |n| (d, n)))
+        {
+            let text = [digits.as_bytes(), &[next], b",       "].concat();
+            assert!(
+                scan_integer(&text, 0).is_none_or(|end| scan(&text, 0) == Ok(end)),
+                "{text:?}"
+            );
+        }
+        assert_eq!(scan_integer(b"1234567,", 0), Some(7));
     }
 
     #[test]

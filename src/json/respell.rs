@@ -1,8 +1,8 @@
 //! The general parser: checks any JSON text, and rewrites it without whitespace or needless escapes.
 
 use super::blocks;
-use super::simd::{self, Kernel, Scan, WIDEST, with_window};
-use super::string::{escaped_point, is_utf8, plain_end, short_escape_value};
+use super::simd::{self, Kernel, Scan, WIDEST, window, with_window};
+use super::string::{escaped_point, is_utf8, plain_length, short_escape_value};
 use super::syntax::{Broken, Expected};
 use super::unicode::spell;
 use super::{Document, MAX_NESTING, Writer, closer_of, number, scan};
@@ -19,12 +19,14 @@ pub fn skip_space(text: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// The place and the first byte of the next token.
+/// The place of a token, and its first byte.
+pub type Token = (usize, u8);
+
 #[inline(always)]
-pub fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
-    match *text.get(at)? {
-        byte if byte > b' ' => Some((at, byte)),
-        b' ' if *text.get(at + 1)? > b' ' => Some((at + 1, text[at + 1])),
+pub fn token(text: &[u8], at: usize) -> Option<Token> {
+    match window(text, at) {
+        Some(&[byte, _]) if byte > b' ' => Some((at, byte)),
+        Some(&[b' ', byte]) if byte > b' ' => Some((at + 1, byte)),
         _ => {
             let at = skip_indent(text, at);
             Some((at, *text.get(at)?))
@@ -32,10 +34,41 @@ pub fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
     }
 }
 
+/// What follows a value in a container.
+pub enum Next {
+    /// The token after a comma.
+    Item(Token),
+    /// Any token but a comma.
+    End(Token),
+}
+
+#[inline(always)]
+pub fn after_value(text: &[u8], at: usize) -> Option<Next> {
+    Some(match window(text, at) {
+        Some(&[b',', b' ', byte]) if byte > b' ' => Next::Item((at + 2, byte)),
+        _ => match token(text, at)? {
+            (comma, b',') => Next::Item(token(text, comma + 1)?),
+            other => Next::End(other),
+        },
+    })
+}
+
+/// The value that follows a key.
+#[inline(always)]
+pub fn after_key(text: &[u8], at: usize) -> Option<Token> {
+    match window(text, at) {
+        Some(&[b':', b' ', byte]) if byte > b' ' => Some((at + 2, byte)),
+        _ => token(
+            text,
+            token(text, at).filter(|&(_, byte)| byte == b':')?.0 + 1,
+        ),
+    }
+}
+
 /// Skips white space that is likely to be a line break and many spaces.
 #[inline(never)]
 fn skip_indent(text: &[u8], mut at: usize) -> usize {
-    if text[at] == b'\n' {
+    if text.get(at) == Some(&b'\n') {
         at += 1;
         while let Some(lanes) = text[at..].first_chunk::<16>() {
             let spaces = simd::BASELINE.bytes(lanes).is(b' ').bits().trailing_ones() as usize;
@@ -163,13 +196,20 @@ fn broken_token(text: &[u8], at: usize, length: usize, expected: Expected) -> Br
 /// Appends the string whose opening quote is at `start`.
 #[inline(always)]
 pub fn string(text: &[u8], start: usize, out: &mut Writer) -> Reached {
-    match plain_end(text, start).zip(text[start..].first_chunk::<33>()) {
-        Some((end, window)) => {
-            out.first(window, end - start)?;
-            Ok(end)
-        }
-        None => simd::dispatch(AnyString { text, start, out }),
+    if let Some(window) = window(text, start)
+        && let Some(length) = plain_length(window)
+    {
+        out.fill(
+            #[inline(always)]
+            |room: &mut [u8; 33]| {
+                room[..32].copy_from_slice(&window[..32]);
+                room[32] = b'"';
+                length
+            },
+        )?;
+        return Ok(start + length);
     }
+    simd::dispatch(AnyString { text, start, out })
 }
 
 struct AnyString<'a> {
@@ -287,14 +327,17 @@ fn escape(text: &[u8], at: usize, out: &mut Writer) -> Reached {
     Ok(at + 2)
 }
 
-/// For tests: a string's end and its respelling by each kernel, and last by scalar code alone.
-pub fn with_every_kernel(text: &[u8]) -> Vec<(&'static str, Option<(usize, Vec<u8>)>)> {
+/// A string's end and its canonical spelling, if it is valid.
+pub type Respelled = Option<(usize, Vec<u8>)>;
+
+/// For tests: the string that `text` begins with by each kernel, and last by scalar code alone.
+pub fn with_every_kernel(text: &[u8]) -> Vec<(&'static str, Respelled)> {
     /// Gives every escape to this kernel, where a whole string would give it to the widest.
     #[derive(Clone)]
     struct Whole<'a>(&'a [u8], bool);
 
     impl Scan for Whole<'_> {
-        type Output = Option<(usize, Vec<u8>)>;
+        type Output = Respelled;
 
         #[inline(always)]
         fn run<K: Kernel>(self, kernel: K) -> Self::Output {

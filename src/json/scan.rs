@@ -1,6 +1,8 @@
 //! One pass over a tree that holds it to its limits: either where it lies, if it is canonical, or
 //! while respelling it. It words no error.
 
+use super::respell::{Next, Token};
+use super::simd::{items_at, window};
 use super::{MAX_TREE_DEPTH, MAX_TREE_NODES, Writer, number, respell, string};
 use crate::memory::{self, Allocated};
 use hashbrown::HashSet;
@@ -20,8 +22,9 @@ pub enum Stop {
 
 /// How a scan reads tokens. A method gives the end of what it read, or `None`.
 trait Spelling {
-    /// The place and the first byte of the next token.
-    fn token(text: &[u8], at: usize) -> Option<(usize, u8)>;
+    fn token(text: &[u8], at: usize) -> Option<Token>;
+    fn after_key(text: &[u8], at: usize) -> Option<Token>;
+    fn after_value(text: &[u8], at: usize) -> Option<Next>;
     fn string(&mut self, text: &[u8], at: usize) -> Option<usize>;
     /// Takes a token that has one spelling.
     fn scalar(&mut self, text: &[u8], at: usize, end: usize) -> Option<usize>;
@@ -34,8 +37,24 @@ struct InPlace;
 
 impl Spelling for InPlace {
     #[inline(always)]
-    fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
+    fn token(text: &[u8], at: usize) -> Option<Token> {
         Some((at, *text.get(at)?))
+    }
+
+    #[inline(always)]
+    fn after_key(text: &[u8], at: usize) -> Option<Token> {
+        match window(text, at)? {
+            &[b':', byte] => Some((at + 1, byte)),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn after_value(text: &[u8], at: usize) -> Option<Next> {
+        Some(match Self::token(text, at)? {
+            (_, b',') => Next::Item(Self::token(text, at + 1)?),
+            other => Next::End(other),
+        })
     }
 
     #[inline(always)]
@@ -61,8 +80,18 @@ impl Spelling for InPlace {
 
 impl Spelling for Writer {
     #[inline(always)]
-    fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
+    fn token(text: &[u8], at: usize) -> Option<Token> {
         respell::token(text, at)
+    }
+
+    #[inline(always)]
+    fn after_key(text: &[u8], at: usize) -> Option<Token> {
+        respell::after_key(text, at)
+    }
+
+    #[inline(always)]
+    fn after_value(text: &[u8], at: usize) -> Option<Next> {
+        respell::after_value(text, at)
     }
 
     #[inline(always)]
@@ -111,7 +140,7 @@ impl Scanner {
 
     /// Scans the value that begins with `token` as one tree in any spelling, and appends it to `out`.
     #[inline(always)]
-    pub fn respell(&mut self, text: &[u8], token: (usize, u8), out: &mut Writer) -> Option<usize> {
+    pub fn respell(&mut self, text: &[u8], token: Token, out: &mut Writer) -> Option<usize> {
         if token.1 == b'"' {
             return respell::string(text, token.0, out).ok();
         }
@@ -119,12 +148,7 @@ impl Scanner {
     }
 
     #[inline(never)]
-    fn respell_other(
-        &mut self,
-        text: &[u8],
-        token: (usize, u8),
-        out: &mut Writer,
-    ) -> Option<usize> {
+    fn respell_other(&mut self, text: &[u8], token: Token, out: &mut Writer) -> Option<usize> {
         self.begin(token.0, MAX_TREE_NODES - 1);
         self.other(out, text, token, 0)
     }
@@ -160,7 +184,7 @@ impl Scanner {
         &mut self,
         spelling: &mut S,
         text: &[u8],
-        token: (usize, u8),
+        token: Token,
         depth: usize,
     ) -> Option<usize> {
         let Some(nodes_left) = self.nodes_left.checked_sub(1) else {
@@ -178,7 +202,7 @@ impl Scanner {
         &mut self,
         spelling: &mut S,
         text: &[u8],
-        (at, first): (usize, u8),
+        (at, first): Token,
         depth: usize,
     ) -> Option<usize> {
         let end = match first {
@@ -187,15 +211,21 @@ impl Scanner {
             b't' => literal(text, at, b"true")?,
             b'f' => literal(text, at, b"false")?,
             b'n' => literal(text, at, b"null")?,
-            _ => {
-                let end = number::scan(text, at).ok()?;
-                if !number::is_finite(&text[at..end]) {
-                    return self.fail(Stop::NonFinite, at);
-                }
-                end
-            }
+            _ => match number::scan_integer(text, at) {
+                Some(end) => end,
+                None => self.other_number(text, at)?,
+            },
         };
         spelling.scalar(text, at, end)
+    }
+
+    #[inline(never)]
+    fn other_number(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        let end = number::scan(text, at).ok()?;
+        match number::is_finite(&text[at..end]) {
+            true => Some(end),
+            false => self.fail(Stop::NonFinite, at),
+        }
     }
 
     fn array<S: Spelling>(
@@ -211,15 +241,14 @@ impl Scanner {
             if depth == MAX_TREE_DEPTH {
                 return self.fail(Stop::TooDeep, start);
             }
-            loop {
-                token = S::token(text, self.value(spelling, text, token, depth + 1)?)?;
-                match token.1 {
-                    b',' => spelling.punctuation(b',')?,
-                    b']' => break,
-                    _ => return None,
+            token = loop {
+                match S::after_value(text, self.value(spelling, text, token, depth + 1)?)? {
+                    Next::Item(next) => token = next,
+                    Next::End(closer @ (_, b']')) => break closer,
+                    Next::End(_) => return None,
                 }
-                token = S::token(text, token.0 + 1)?;
-            }
+                spelling.punctuation(b',')?;
+            };
         }
         spelling.punctuation(b']')?;
         Some(token.0 + 1)
@@ -270,20 +299,19 @@ impl Scanner {
             if memory::push(&mut self.keys, (key_start, key_end)).is_err() {
                 return self.fail(Stop::OutOfMemory, start);
             }
-            let (colon, b':') = S::token(text, after_key)? else {
-                return None;
-            };
             spelling.punctuation(b':')?;
-            let end = self.value(spelling, text, S::token(text, colon + 1)?, depth + 1)?;
-            (at, byte) = S::token(text, end)?;
-            match byte {
-                b',' => spelling.punctuation(b',')?,
-                b'}' => break,
-                _ => return None,
+            let end = self.value(spelling, text, S::after_key(text, after_key)?, depth + 1)?;
+            match S::after_value(text, end)? {
+                Next::Item(next) => (at, byte) = next,
+                Next::End((closer, b'}')) => {
+                    at = closer;
+                    break;
+                }
+                Next::End(_) => return None,
             }
-            (at, byte) = S::token(text, at + 1)?;
+            spelling.punctuation(b',')?;
         }
-        if filter.may_repeat {
+        if filter.clashes & 1 == 1 {
             match repeats(spelling.canonical(text, at).0, &self.keys[first_key..]) {
                 Ok(false) => {}
                 Ok(true) => return self.fail(Stop::RepeatedKey, start),
@@ -298,32 +326,32 @@ impl Scanner {
 /// The end of `expected`, if that is what stands at `at`.
 #[inline(always)]
 pub fn literal(text: &[u8], at: usize, expected: &[u8]) -> Option<usize> {
-    let end = at + expected.len();
-    (text.get(at..end)? == expected).then_some(end)
+    (items_at(text, at, expected.len())? == expected).then(|| at + expected.len())
 }
 
 /// A Bloom filter in two registers. It clears most objects of repeated keys without comparing any.
 #[derive(Default)]
 struct KeyFilter {
     seen: [u64; 2],
-    may_repeat: bool,
+    /// The lowest bit is set if a key may have come twice.
+    clashes: u64,
 }
 
 impl KeyFilter {
+    /// Adds the key that lies between `start` and `end`, by its length and its ends.
     #[inline(always)]
     fn add(&mut self, text: &[u8], start: usize, end: usize) {
-        // The last eight bytes before the closing quote, without any from before the key.
-        let Some(&tail) = text[..end - 1].last_chunk() else {
-            // Such a key is not noted, so the keys will be compared.
-            self.may_repeat = true;
-            return;
+        let length = end - start;
+        let ends = match window(text, start).zip(window(text, end.wrapping_sub(4))) {
+            Some((&first, &last)) if length >= 4 => {
+                u64::from(u32::from_le_bytes(first)) << 32 | u64::from(u32::from_le_bytes(last))
+            }
+            _ => text[start + 1].into(),
         };
-        let length = end - 1 - start;
-        let tail = u64::from_le_bytes(tail) >> (8 * 8usize.saturating_sub(length));
-        let hash = (tail ^ length as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let bits = [1 << (hash >> 58), 1 << (hash >> 52 & 63)];
-        self.may_repeat |= (self.seen[0] & bits[0] != 0) & (self.seen[1] & bits[1] != 0);
-        self.seen = [self.seen[0] | bits[0], self.seen[1] | bits[1]];
+        let hash = (ends ^ length as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let bits = [hash >> 58, hash >> 52 & 63];
+        self.clashes |= self.seen[0] >> bits[0] & self.seen[1] >> bits[1];
+        self.seen = [self.seen[0] | 1 << bits[0], self.seen[1] | 1 << bits[1]];
     }
 }
 

@@ -1,34 +1,50 @@
 //! Finding the end of a canonical string, and the rules of its escapes.
 
 use super::blocks::{self, special16};
-use super::simd::{self, Kernel, Scan, WIDEST, with_window};
+use super::simd::{self, BASELINE, Kernel, Scan, WIDEST, window, with_window};
 
 /// The end of the string whose opening quote is at `at`, if it is valid and canonical.
 #[inline(always)]
 pub fn scan(text: &[u8], at: usize) -> Option<usize> {
-    plain_end(text, at).or_else(|| simd::dispatch(LongString::<true> { text, at }))
+    match plain_end(text, at) {
+        None => simd::dispatch(LongString::<true> { text, at }),
+        end => end,
+    }
 }
 
 /// The end of a string that is known to be canonical.
 #[inline(always)]
 pub fn skip(text: &[u8], at: usize) -> usize {
-    plain_end(text, at)
-        .or_else(|| simd::dispatch(LongString::<false> { text, at }))
-        .unwrap_or(text.len())
+    match plain_end(text, at) {
+        Some(end) => end,
+        None => simd::dispatch(LongString::<false> { text, at }).unwrap_or(text.len()),
+    }
 }
 
 /// The end of a short ASCII string without escapes, which most keys and ids are.
 #[inline(always)]
 pub fn plain_end(text: &[u8], at: usize) -> Option<usize> {
-    let window: &[u8; 32] = text.get(at + 1..)?.first_chunk()?;
+    plain_length(window(text, at)?).map(|length| at + length)
+}
+
+/// The same as a length, for the string that `window` begins with.
+#[inline(always)]
+pub fn plain_length([_, window @ ..]: &[u8; 33]) -> Option<usize> {
     for (lane, offset) in window.as_chunks().0.iter().zip([0, 16]) {
         let found = special16(lane) as u16;
         if found != 0 {
             let stop = found.trailing_zeros() as usize;
-            return (lane[stop] == b'"').then_some(at + offset + stop + 2);
+            return (lane[stop] == b'"').then_some(offset + stop + 2);
         }
     }
     None
+}
+
+/// How many bytes at the start of the two are the same.
+#[inline(always)]
+pub fn common_length(a: &[u8; 16], b: &[u8; 16]) -> usize {
+    let same = BASELINE.equal(BASELINE.load(a), BASELINE.load(b));
+    BASELINE.bits(same).trailing_ones() as usize
 }
 
 /// The scan of any string. `CHECK` says whether its UTF-8 has yet to be validated.

@@ -10,6 +10,7 @@
 //! The writer places the commas. It does not look for repeated keys, and its only error is a lack
 //! of memory.
 
+use super::simd::{window, window_mut};
 use super::{Str, Value, closer_of, number, transcode};
 use crate::memory::{self, Allocated, OutOfMemory};
 use std::ops::{Deref, DerefMut};
@@ -106,7 +107,7 @@ impl Writer {
 /// The level of bytes, for the hot loops and for text that is already JSON.
 impl Writer {
     /// How much is made ready at a time. It stays in the processor's cache until it is written.
-    const STEP: usize = 4096;
+    const STEP: usize = 1024;
 
     pub fn expecting(capacity: usize) -> Self {
         let mut writer = Self::default();
@@ -152,11 +153,18 @@ impl Writer {
     /// The next `N` bytes. [`Writer::advance`] says how many of them count.
     #[inline(always)]
     pub fn room<const N: usize>(&mut self) -> Allocated<&mut [u8; N]> {
-        if self.length + N > self.buffer.len() {
-            self.grow(N)?;
+        match window::<N, _>(&self.buffer, self.length) {
+            Some(_) => Ok(window_mut(&mut self.buffer, self.length).expect("it was just found")),
+            None => self.grown(),
         }
-        let room = &mut self.buffer[self.length..self.length + N];
-        Ok(room.try_into().expect("the range is that long"))
+    }
+
+    /// Lets `write` fill some of the next `N` bytes. It returns how many.
+    #[inline(always)]
+    pub fn fill<const N: usize>(&mut self, write: impl FnOnce(&mut [u8; N]) -> usize) -> Allocated {
+        let start = self.length;
+        self.length = start + write(self.room()?);
+        Ok(())
     }
 
     #[inline(always)]
@@ -166,22 +174,17 @@ impl Writer {
     }
 
     #[cold]
-    fn grow(&mut self, room: usize) -> Allocated {
-        let needed = self.length + room;
+    fn grown<const N: usize>(&mut self) -> Allocated<&mut [u8; N]> {
+        let needed = self.length + N;
         (self.buffer).try_reserve(needed.max(256).saturating_sub(self.buffer.len()))?;
         let ready = self.buffer.capacity().min(needed + Self::STEP);
         self.buffer.resize(ready, 0);
-        Ok(())
+        Ok(window_mut(&mut self.buffer, self.length).expect("there is room now"))
     }
 
     #[inline(always)]
     pub fn byte(&mut self, byte: u8) -> Allocated {
-        match self.buffer.get_mut(self.length) {
-            Some(place) => *place = byte,
-            None => *self.room()? = [byte],
-        }
-        self.length += 1;
-        Ok(())
+        self.fixed(&[byte])
     }
 
     #[inline(always)]
@@ -193,7 +196,7 @@ impl Writer {
     #[inline(always)]
     pub fn first<const N: usize>(&mut self, bytes: &[u8; N], length: usize) -> Allocated {
         let end = self.length + length;
-        *self.room()? = *bytes;
+        self.room::<N>()?.copy_from_slice(bytes);
         self.length = end;
         Ok(())
     }

@@ -27,6 +27,11 @@ pub fn scan(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
+/// Whether [`respell`] has anything to do.
+pub fn is_url_safe(string: &[u8]) -> bool {
+    memchr::memchr3(b'-', b'_', b'%', string).is_some()
+}
+
 /// Appends a string with the URL-safe alphabet and percent-encoded padding made standard.
 pub fn respell(string: &[u8], out: &mut Writer) -> Allocated {
     let standard = |&byte: &u8| match byte {

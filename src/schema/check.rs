@@ -53,7 +53,8 @@ impl Layout for Unread {
 impl Layout for &Members {
     #[inline(always)]
     fn has(self, _: &[u8], at: usize, (key, _): Keyed, is_first: bool) -> bool {
-        Members::has(self, key) && self.of(key).start + usize::from(is_first) == at
+        // The fields are in order, so only the first can have something else before it.
+        Members::has(self, key) && (!is_first || self.of(key).start + 1 == at)
     }
 
     #[inline(always)]
@@ -143,18 +144,23 @@ impl Checker {
     }
 
     /// Checks a record whose strings and trees were checked as they were written.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn check_written(
         &mut self,
+        shape: Shape,
         kind: Kind,
         text: &[u8],
         members: &Members,
         first_part: usize,
     ) -> Option<Checked> {
         let start = members.start;
-        match kind.shape() {
+        match shape {
             Shape::Conversation => self.conversation(text, start),
-            Shape::Message => self.message(members, text, start, first_part),
+            Shape::Message => {
+                // Parts that did not come one by one have no entries.
+                members.valid_end(const { Key::named("parts") })?;
+                self.message(members, text, start, first_part)
+            }
             Shape::Data => self.data(members, text, start),
             Shape::Part => {
                 let mut found = Checked::begin(kind, start);
@@ -187,6 +193,7 @@ impl Checker {
         unrolled!(self, Unread, text, at, found, KIND, 0)
     }
 
+    #[inline(always)]
     fn message(
         &mut self,
         layout: impl Layout,
@@ -431,7 +438,10 @@ impl Checker {
             Rule::Map | Rule::OptionalMap if !opens(b'{') => None,
             Rule::OptionalMap if text.get(at + 1) == Some(&b'}') => None,
             Rule::Map | Rule::OptionalMap | Rule::Any => {
-                let end = layout.end(key).or_else(|| self.scanner.tree(text, at));
+                let end = match layout.end(key) {
+                    None => self.scanner.tree(text, at),
+                    known => known,
+                };
                 return end.or_else(|| self.fail_tree());
             }
             Rule::Role => choice(text, at, field.rule, &mut found.role),
@@ -462,10 +472,10 @@ fn any_string(layout: impl Layout, key: Key, text: &[u8], at: usize) -> Option<u
     if text.get(at) != Some(&b'"') {
         return None;
     }
-    layout.end(key).or_else(
-        #[inline(always)]
-        || string::scan(text, at),
-    )
+    match layout.end(key) {
+        None => string::scan(text, at),
+        known => known,
+    }
 }
 
 #[inline(always)]

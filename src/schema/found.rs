@@ -25,6 +25,14 @@ impl Span {
         (self.end - self.start) as usize
     }
 
+    #[inline(always)]
+    pub(super) fn moved(self, distance: usize) -> Self {
+        Self {
+            start: self.start + distance as u32,
+            end: self.end + distance as u32,
+        }
+    }
+
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }

@@ -1,56 +1,81 @@
-//! The wire names of all fields, numbered. They are worked out from the table at compile time.
+//! The wire names of all fields, numbered so that every kind has its own in ascending order. They
+//! are worked out from the table at compile time.
 //!
-//! A member's key is looked up here before the kind of its record is known, which in `jsonb` order
-//! is only at the end.
+//! A member's place in wire order is so known before the kind of its record is, which in `jsonb`
+//! order is only at the end.
 
 use super::table::MAX_FIELDS;
 use super::{Field, Kind};
 use crate::json::Writer;
+use crate::json::string::common_length;
 use crate::memory::Allocated;
 
 /// A name that some kind of record has for a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(u8);
 
-/// The first field of each name, and how many there are.
-const DISTINCT: ([&Field; 64], usize) = {
-    let (mut found, mut count) = ([&Kind::Conversation.fields()[0]; 64], 0);
-    let mut index = 0;
-    while index < Kind::ALL.len() * MAX_FIELDS {
-        let (fields, position) = (Kind::ALL[index / MAX_FIELDS].fields(), index % MAX_FIELDS);
-        if position < fields.len() && number_among(&found, count, fields[position].key) == count {
-            found[count] = &fields[position];
-            count += 1;
-        }
-        index += 1;
-    }
-    (found, count)
-};
-
-/// The place of `key` among the first `count` of `fields`, or else `count`.
-const fn number_among(fields: &[&Field], count: usize, key: &str) -> usize {
-    let mut number = 0;
-    while number < count && !fields[number].key.eq_ignore_ascii_case(key) {
-        number += 1;
-    }
-    number
+/// A field of each name, in order.
+struct Names {
+    fields: [&'static Field; 64],
+    count: usize,
 }
+
+impl Names {
+    /// The number of `key`, or else `count`.
+    const fn number(&self, key: &str) -> usize {
+        let mut number = 0;
+        while number < self.count && !self.fields[number].key.eq_ignore_ascii_case(key) {
+            number += 1;
+        }
+        number
+    }
+}
+
+/// Takes each name as it is first met, then moves any that stands too early behind its predecessor,
+/// until none does. Two kinds that order the same names differently would fail the build here.
+const NAMES: Names = {
+    let fields = [&Kind::Conversation.fields()[0]; 64];
+    let (mut names, mut kind, mut has_moved) = (Names { fields, count: 0 }, 0, false);
+    while kind < Kind::ALL.len() {
+        let (fields, mut position, mut least) = (Kind::ALL[kind].fields(), 0, 0);
+        while position < fields.len() {
+            let mut number = names.number(fields[position].key);
+            if number == names.count {
+                names.fields[number] = &fields[position];
+                names.count += 1;
+            }
+            while number < least {
+                names.fields.swap(number, number + 1);
+                (number, has_moved) = (number + 1, true);
+            }
+            (position, least) = (position + 1, number);
+        }
+        kind += 1;
+        if kind == Kind::ALL.len() && has_moved {
+            (kind, has_moved) = (0, false);
+        }
+    }
+    names
+};
 
 /// `,"key":`, padded to the size of one store.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
+#[repr(align(64))]
 struct Prefix {
-    bytes: [u8; 31],
+    bytes: [u8; 32],
     length: u8,
 }
 
-static PREFIXES: [Prefix; Key::COUNT] = {
-    let (bytes, length) = ([0; 31], 0);
-    let mut prefixes = [Prefix { bytes, length }; Key::COUNT];
+/// As many as a set of keys has bits, so that looking one up needs no check.
+static PREFIXES: [Prefix; 64] = {
+    let (bytes, length) = ([0; 32], 0);
+    let mut prefixes = [Prefix { bytes, length }; 64];
     let mut number = 0;
-    while number < Key::COUNT {
-        let text = DISTINCT.0[number].prefix.as_bytes();
-        let prefix = &mut prefixes[number];
+    while number < NAMES.count {
+        let (text, prefix) = (
+            NAMES.fields[number].prefix.as_bytes(),
+            &mut prefixes[number],
+        );
         (prefix.bytes.split_at_mut(text.len()).0).copy_from_slice(text);
         prefix.length = text.len() as u8;
         number += 1;
@@ -58,13 +83,32 @@ static PREFIXES: [Prefix; Key::COUNT] = {
     prefixes
 };
 
-impl Key {
-    pub const COUNT: usize = DISTINCT.1;
+/// Where [`GUESSES`] has the key that begins with these four bytes after its opening quote.
+/// With this factor no two beginnings share a slot, which a test holds.
+#[inline(always)]
+const fn guess_slot(start: [u8; 4]) -> usize {
+    (u32::from_le_bytes(start).wrapping_mul(0x9e5c_18c9) >> 24) as usize
+}
 
+/// Of the keys that share a slot, the shortest has it.
+static GUESSES: [Key; 256] = {
+    let (mut guesses, mut lengths, mut number) = ([Key(0); 256], [usize::MAX; 256], 0);
+    while number < NAMES.count {
+        let prefix = NAMES.fields[number].prefix.as_bytes();
+        let slot = guess_slot(*prefix.split_at(2).1.first_chunk().unwrap());
+        if prefix.len() < lengths[slot] {
+            (guesses[slot], lengths[slot]) = (Key(number as u8), prefix.len());
+        }
+        number += 1;
+    }
+    guesses
+};
+
+impl Key {
     /// For `const` blocks, where a wrong name fails the build.
     pub const fn named(name: &str) -> Self {
-        let number = number_among(&DISTINCT.0, Self::COUNT, name);
-        assert!(number < Self::COUNT);
+        let number = NAMES.number(name);
+        assert!(number < NAMES.count);
         Self(number as u8)
     }
 
@@ -74,30 +118,47 @@ impl Key {
         // Straight-line comparisons with constants, which become one jump by the length.
         macro_rules! compare {
             ($($number:literal)*) => {$(
-                if $number < Self::COUNT && name == const { DISTINCT.0[$number].key.as_bytes() } {
+                if $number < NAMES.count && name == const { NAMES.fields[$number].key.as_bytes() } {
                     return Some(Self($number));
                 }
             )*};
         }
-        const _: () = assert!(Key::COUNT <= 40);
+        const _: () = assert!(NAMES.count <= 40);
         compare!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
         compare!(20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39);
         None
     }
 
+    /// The key whose `"key":` begins `text`, and the length of that. It is one guess and one
+    /// comparison, so it misses some rare keys, which [`Key::of`] finds.
+    #[inline(always)]
+    pub(super) fn guess(text: &[u8; 16]) -> Option<(Self, usize)> {
+        let key = GUESSES[guess_slot([text[1], text[2], text[3], text[4]])];
+        let Prefix { bytes, length } = &PREFIXES[key.number()];
+        let expected = bytes[1..].first_chunk().expect("inside the padding");
+        let length = usize::from(*length) - 1;
+        (common_length(text, expected) >= length).then_some((key, length))
+    }
+
     pub fn name(self) -> &'static str {
-        static FIELDS: [&Field; 64] = DISTINCT.0;
+        static FIELDS: [&Field; 64] = NAMES.fields;
         FIELDS[self.number()].key
+    }
+
+    /// The last in wire order of a set of keys, which is not empty.
+    #[inline(always)]
+    pub(super) fn last_of(bits: u64) -> Self {
+        Self(bits.ilog2() as u8)
     }
 
     #[inline(always)]
     pub(super) const fn number(self) -> usize {
-        self.0 as usize
+        self.0 as usize % 64
     }
 
     #[inline(always)]
     pub(super) const fn bit(self) -> u64 {
-        1 << self.0
+        1 << self.number()
     }
 
     /// Writes `,"key":`.
@@ -108,16 +169,22 @@ impl Key {
     }
 }
 
-/// By kind, the key of each field and the bits of them all.
-static OF_KINDS: [([Key; MAX_FIELDS], u64); Kind::ALL.len()] = {
-    let mut kinds = [([Key(0); MAX_FIELDS], 0); Kind::ALL.len()];
-    let mut index = 0;
+#[derive(Clone, Copy)]
+struct KeysOfKind {
+    keys: [Key; MAX_FIELDS],
+    bits: u64,
+}
+
+static OF_KINDS: [KeysOfKind; Kind::ALL.len()] = {
+    let (keys, bits) = ([Key(0); MAX_FIELDS], 0);
+    let (mut kinds, mut index) = ([KeysOfKind { keys, bits }; Kind::ALL.len()], 0);
     while index < Kind::ALL.len() * MAX_FIELDS {
         let (kind, position) = (index / MAX_FIELDS, index % MAX_FIELDS);
         if position < Kind::ALL[kind].fields().len() {
             let key = Key::named(Kind::ALL[kind].fields()[position].key);
-            kinds[kind].0[position] = key;
-            kinds[kind].1 |= key.bit();
+            assert!(key.bit() > kinds[kind].bits, "the keys of a kind ascend");
+            kinds[kind].keys[position] = key;
+            kinds[kind].bits |= key.bit();
         }
         index += 1;
     }
@@ -128,12 +195,12 @@ impl Kind {
     /// Its fields in wire order, each with its key.
     #[inline(always)]
     pub fn keyed_fields(self) -> impl Iterator<Item = (Key, &'static Field)> {
-        OF_KINDS[self as usize].0.iter().copied().zip(self.fields())
+        (OF_KINDS[self as usize].keys.iter().copied()).zip(self.fields())
     }
 
     #[inline(always)]
     pub(super) fn key_bits(self) -> u64 {
-        OF_KINDS[self as usize].1
+        OF_KINDS[self as usize].bits
     }
 }
 
@@ -143,5 +210,14 @@ fn each_field_has_the_key_of_its_exact_name() {
         assert_eq!(Key::of(field.key.as_bytes()), Some(key));
         assert_eq!(key.name(), field.key);
         assert_eq!(Key::of(field.key.to_uppercase().as_bytes()), None);
+        let guess =
+            |name: &str| Key::guess(format!("\"{name}\":{:16}", 1).as_bytes().first_chunk()?);
+        let expected = Some((key, field.key.len() + 3));
+        let is_rare = field.rule.is_optional() || field.key == "namespace";
+        assert!(
+            guess(field.key) == expected || (is_rare && guess(field.key).is_none()),
+            "{field:?}"
+        );
+        assert_eq!(guess(&format!("{}_", field.key)), None);
     }
 }

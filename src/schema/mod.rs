@@ -3,6 +3,7 @@
 mod assemble;
 pub mod base64;
 mod check;
+mod draft;
 mod fault;
 mod found;
 mod keys;
@@ -10,8 +11,9 @@ mod members;
 mod read;
 pub mod table;
 
-pub use assemble::{Assembled, Assembler, Draft, Failure, Known, PartList, Unwritten};
+pub use assemble::{Assembled, Assembler};
 pub use check::Checker;
+pub use draft::{Draft, Failure, Known, PartList, Unwritten};
 pub use fault::{check_version, expectation};
 pub use found::{Checked, Id, PartEntry, Span};
 pub use keys::Key;

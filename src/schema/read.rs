@@ -3,10 +3,10 @@
 //! It gives up on bad syntax, a repeated key or a tree past its limits. The loader then takes the
 //! long way through the general parser, which resolves the keys and words the errors.
 
-use super::assemble::{Assembled, Assembler, Draft, Known, Unwritten};
-use super::{Key, Shape};
-use crate::json::respell::{self, token};
-use crate::json::{Writer, string};
+use super::draft::{Draft, Known, PartList, Unwritten};
+use super::{Assembled, Assembler, Key, Shape};
+use crate::json::respell::{self, Next, Token, after_value, token};
+use crate::json::simd::window;
 use crate::memory::OutOfMemory;
 
 struct GaveUp;
@@ -27,64 +27,49 @@ type Read<T> = Result<T, GaveUp>;
 
 impl Assembler {
     /// Appends the message at `at`, and returns its end. After `None` the output is unspecified.
+    #[inline(always)]
     pub fn read_message(&mut self, text: &[u8], at: usize) -> Option<(Assembled, usize)> {
-        let mut end = at;
-        let message = self.record(Shape::Message, |draft| {
-            read_members(draft, Shape::Message, text, &mut end)
-        });
+        let (opener, mut end) = (token(text, at)?, at);
+        let message = self.record(
+            Shape::Message,
+            #[inline(always)]
+            |draft| read_members(draft, text, opener).map(|after| end = after),
+        );
         Some((message.ok()?, end))
     }
 }
 
+/// Reads an object, and returns its end.
 #[inline(always)]
-fn next(text: &[u8], at: usize) -> Read<(usize, u8)> {
-    token(text, at).ok_or(GaveUp)
-}
-
-#[inline(always)]
-fn after(expected: u8, text: &[u8], at: usize) -> Read<usize> {
-    match next(text, at)? {
-        (at, byte) if byte == expected => Ok(at + 1),
-        _ => Err(GaveUp),
-    }
-}
-
-/// Reads the object at `at`, which moves past it.
-#[inline(always)]
-fn read_members(draft: &mut Draft<'_>, shape: Shape, text: &[u8], at: &mut usize) -> Read<()> {
-    let mut position = after(b'{', text, *at)?;
+fn read_members(draft: &mut Draft<'_>, text: &[u8], opener: Token) -> Read<usize> {
+    let (opener, b'{') = opener else {
+        return Err(GaveUp);
+    };
+    let mut name = token(text, opener + 1).ok_or(GaveUp)?;
     loop {
-        let (name, b'"') = next(text, position)? else {
-            return Err(GaveUp);
+        let end = match window(text, name.0).and_then(Key::guess) {
+            Some((key, length)) => read_field(draft, key, text, name.0 + length)?,
+            None => read_other(draft, text, name.0)?,
         };
-        let plain = string::plain_end(text, name);
-        let end = match plain.and_then(|end| Key::of(&text[name + 1..end - 1]).zip(Some(end))) {
-            Some((key, end)) => read_field(draft, shape, key, text, end)?,
-            None => read_other(draft, shape, text, name)?,
-        };
-        match next(text, end)? {
-            (comma, b',') => position = comma + 1,
-            (closer, b'}') => {
-                *at = closer + 1;
-                return Ok(());
-            }
-            _ => return Err(GaveUp),
+        match after_value(text, end).ok_or(GaveUp)? {
+            Next::Item(next) => name = next,
+            Next::End((closer, b'}')) => return Ok(closer + 1),
+            Next::End(_) => return Err(GaveUp),
         }
     }
 }
 
-/// Reads from the end of a field's key to the end of its value.
+/// Reads from a field's colon to the end of its value.
 #[inline(always)]
-fn read_field(
-    draft: &mut Draft<'_>,
-    shape: Shape,
-    key: Key,
-    text: &[u8],
-    at: usize,
-) -> Read<usize> {
-    let value = next(text, after(b':', text, at)?)?;
-    if draft.takes_parts(shape, Some(key)) && value.1 == b'[' {
-        return read_parts(draft, text, value.0);
+fn read_field(draft: &mut Draft<'_>, key: Key, text: &[u8], at: usize) -> Read<usize> {
+    let value = token(text, at).ok_or(GaveUp)?;
+    if draft.takes_parts(key) && value.1 == b'[' {
+        let mut end = 0;
+        draft.parts(
+            #[inline(always)]
+            |parts| read_parts(parts, text, value.0).map(|after| end = after),
+        )?;
+        return Ok(end);
     }
     let mut end = 0;
     draft.nested(
@@ -98,52 +83,52 @@ fn read_field(
     Ok(end)
 }
 
-/// Reads an extension, or a field whose key has an escape or is near the end of the text.
-#[inline(never)]
-fn read_other(draft: &mut Draft<'_>, shape: Shape, text: &[u8], name: usize) -> Read<usize> {
-    if string::plain_end(text, name).is_none() {
-        let mut spelled = Writer::default();
-        let end = respell::string(text, name, &mut spelled).map_err(|_| GaveUp)?;
-        if let Some(key) = Key::of(&spelled[1..spelled.len() - 1]) {
-            return read_field(draft, shape, key, text, end);
+/// Reads an extension, or a field whose key is rare or oddly spelled.
+#[inline(always)]
+fn read_other(draft: &mut Draft<'_>, text: &[u8], name: usize) -> Read<usize> {
+    draft.apart(|draft| {
+        let out = draft.out();
+        let start = out.len();
+        let at = respell::key(text, name, out).map_err(|_| GaveUp)?;
+        let key = Key::of(&out[start + 1..out.len() - 2]);
+        out.truncate(start);
+        if let Some(key) = key {
+            return read_field(draft, key, text, at);
         }
-    }
-    let mut end = 0;
-    draft.extensions(|out, scanner| {
-        let value = next(text, respell::key(text, name, out).map_err(|_| GaveUp)?)?;
-        end = scanner.respell(text, value, out).ok_or(GaveUp)?;
-        Read::Ok(())
-    })?;
-    Ok(end)
+        let (value, mut end) = (token(text, at).ok_or(GaveUp)?, 0);
+        draft.extensions(|out, scanner| {
+            respell::key(text, name, out).map_err(|_| GaveUp)?;
+            scanner
+                .respell(text, value, out)
+                .map(|after| end = after)
+                .ok_or(GaveUp)
+        })?;
+        Ok(end)
+    })
 }
 
 #[inline(never)]
-fn read_parts(draft: &mut Draft<'_>, text: &[u8], opener: usize) -> Read<usize> {
-    let mut at = opener + 1;
-    draft.parts(|parts| {
-        if let Ok(end) = after(b']', text, at) {
-            at = end;
-            return Ok(());
+fn read_parts(parts: &mut PartList<'_>, text: &[u8], opener: usize) -> Read<usize> {
+    let mut part = match token(text, opener + 1).ok_or(GaveUp)? {
+        (closer, b']') => return Ok(closer + 1),
+        first => first,
+    };
+    loop {
+        let mut end = 0;
+        parts.add(
+            #[inline(always)]
+            |assembler| {
+                assembler.record(
+                    Shape::Part,
+                    #[inline(always)]
+                    |draft| read_members(draft, text, part).map(|after| end = after),
+                )
+            },
+        )?;
+        match after_value(text, end).ok_or(GaveUp)? {
+            Next::Item(next) => part = next,
+            Next::End((closer, b']')) => return Ok(closer + 1),
+            Next::End(_) => return Err(GaveUp),
         }
-        loop {
-            parts.add(
-                #[inline(always)]
-                |assembler| {
-                    assembler.record(
-                        Shape::Part,
-                        #[inline(always)]
-                        |part| read_members(part, Shape::Part, text, &mut at),
-                    )
-                },
-            )?;
-            let (separator, byte) = next(text, at)?;
-            at = separator + 1;
-            match byte {
-                b',' => {}
-                b']' => return Ok(()),
-                _ => return Err(GaveUp),
-            }
-        }
-    })?;
-    Ok(at)
+    }
 }

@@ -29,10 +29,12 @@ mod portable;
 mod shuffles;
 #[cfg(target_arch = "x86_64")]
 mod sse2;
+mod window;
 
 pub use kernel::{Kernel, ROOM, WIDEST};
 pub use lanes::{Bytes, Mask};
 pub use portable::Portable;
+pub use window::{items_at, window, window_mut, with_window};
 
 /// The kernel of 16 lanes that needs no detection.
 #[cfg(target_arch = "x86_64")]
@@ -116,23 +118,4 @@ impl Detected {
             _ => find(self, detect),
         }
     }
-}
-
-/// `N` items from `at`. Past the end of `text` they are zero, which stops every scan.
-#[inline(always)]
-pub fn with_window<const N: usize, P: Copy + Default, T>(
-    text: &[P],
-    at: usize,
-    f: impl FnOnce(&[P; N]) -> T,
-) -> T {
-    let rest = text.get(at..).unwrap_or_default();
-    let mut padded;
-    f(match rest.first_chunk() {
-        Some(window) => window,
-        None => {
-            padded = [P::default(); N];
-            padded[..rest.len()].copy_from_slice(rest);
-            &padded
-        }
-    })
 }

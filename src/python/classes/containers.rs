@@ -9,7 +9,7 @@ use super::types::{
     Items, Object, part_view, view_of,
 };
 use crate::model::{self, Record};
-use crate::python::ffi::set_constructor;
+use crate::python::ffi::{make_leaf, set_constructor};
 use crate::python::from_python;
 use crate::python::to_python::{joined_str, str_of};
 use crate::schema::Kind;
@@ -24,7 +24,7 @@ macro_rules! define_methods {
         impl $class {
             #[new]
             #[pyo3(signature = (*args, **fields), text_signature = None)]
-            fn new<'py>(args: &Bound<'py, PyTuple>, fields: Option<&Bound<'py, PyDict>>) -> Object<'py> {
+            fn create<'py>(args: &Bound<'py, PyTuple>, fields: Option<&Bound<'py, PyDict>>) -> Object<'py> {
                 with_call(args.py(), args.as_slice(), fields, |call| construct(Kind::$class, &call, None))
             }
 
@@ -162,5 +162,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         )*};
     }
     add!(Conversation ConversationMessage ConversationFileBytes ConversationFileProviderReference);
+    make_leaf::<ConversationMessage>(module.py());
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::arguments::with_call;
 use super::construct::{New, construct};
 use super::fields::{Kept, extensions};
 use super::types::{self, ConversationPart, Object, UnknownPart};
-use crate::python::ffi::set_constructor;
+use crate::python::ffi::{make_leaf, set_constructor};
 use crate::python::to_python::frozen;
 use crate::schema::Kind;
 use crate::schema::table::with_parts;
@@ -30,7 +30,7 @@ impl ConversationPart {
 impl UnknownPart {
     #[new]
     #[pyo3(signature = (*args, **fields), text_signature = None)]
-    fn new<'py>(args: &Bound<'py, PyTuple>, fields: Option<&Bound<'py, PyDict>>) -> Object<'py> {
+    fn create<'py>(args: &Bound<'py, PyTuple>, fields: Option<&Bound<'py, PyDict>>) -> Object<'py> {
         with_call(args.py(), args.as_slice(), fields, |call| {
             construct(Kind::UnknownPart, &call, None)
         })
@@ -77,7 +77,7 @@ macro_rules! define_classes {
             define_methods!($class $class {
                 #[new]
                 #[pyo3(signature = (*args, **fields), text_signature = None)]
-                fn new<'py>(args: &Bound<'py, PyTuple>, fields: Option<&Bound<'py, PyDict>>) -> Object<'py> {
+                fn create<'py>(args: &Bound<'py, PyTuple>, fields: Option<&Bound<'py, PyDict>>) -> Object<'py> {
                     with_call(args.py(), args.as_slice(), fields, |call| construct(Kind::$class, &call, None))
                 }
 
@@ -96,6 +96,7 @@ macro_rules! define_classes {
             module.add_class::<ConversationPart>()?;
             $(
                 module.add_class::<$class>()?;
+                make_leaf::<$class>(module.py());
                 set_constructor::<New<{ Kind::$class as u8 }>>(&module.py().get_type::<$class>());
             )*
             module.add_class::<UnknownPart>()

@@ -2,7 +2,7 @@
 
 use crate::memory;
 use crate::model::{self, Message, Messages, Record};
-use crate::python::ffi::Slot;
+use crate::python::ffi::{Leaf, Release, Slot};
 use crate::python::runtime;
 use crate::schema::table::with_parts;
 use crate::schema::{Kind, Rule};
@@ -24,6 +24,13 @@ pub struct View {
     pub record: Record,
     /// Fields that have been converted. None of them refers back to a view, so there are no cycles.
     pub(super) kept: [Slot; 7],
+}
+
+impl Release for View {
+    #[inline(always)]
+    fn release(&mut self, py: Python<'_>) {
+        self.kept.iter_mut().for_each(|slot| slot.clear(py));
+    }
 }
 
 /// Conversation(*, id, messages, metadata=None, schema_version=1, extra=None)
@@ -64,6 +71,15 @@ impl ConversationMessage {
             Record::Message(message) => message,
             _ => unreachable!("the class follows from the record"),
         }
+    }
+}
+
+impl Leaf for ConversationMessage {
+    type Base = View;
+
+    #[inline(always)]
+    fn contents<'a>(this: &'a Bound<'_, Self>) -> (&'a Self, &'a View) {
+        (this.get(), this.as_super().get())
     }
 }
 
@@ -118,6 +134,15 @@ macro_rules! define_parts {
             $(#[doc = $doc])*
             #[pyclass(module = "ai_sdk_conversation", extends = ConversationPart, frozen, immutable_type)]
             pub struct $class;
+
+            impl Leaf for $class {
+                type Base = View;
+
+                #[inline(always)]
+                fn contents<'a>(this: &'a Bound<'_, Self>) -> (&'a Self, &'a View) {
+                    (this.get(), this.as_super().as_super().get())
+                }
+            }
         )*
 
         pub fn part_view(py: Python<'_>, part: model::Part) -> Object<'_> {

@@ -38,7 +38,7 @@ impl Slot {
     #[cfg(not(Py_GIL_DISABLED))]
     #[inline(always)]
     fn claim(&self, object: *mut ffi::PyObject) -> bool {
-        let is_empty = self.0.load(Ordering::Relaxed) == null_mut();
+        let is_empty = self.0.load(Ordering::Relaxed).is_null();
         if is_empty {
             self.0.store(object, Ordering::Release);
         }
