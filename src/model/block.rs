@@ -37,6 +37,7 @@ struct Header {
 }
 
 /// Most messages have one part, and are copied out without an allocation for it.
+#[repr(u32)]
 pub enum Parts {
     One(PartEntry),
     Any(Vec<PartEntry>),

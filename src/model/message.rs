@@ -18,8 +18,8 @@ pub(super) struct Entry {
     pub length: u32,
     pub part_count: u32,
     pub id: Id,
-    role: u8,
-    status: u8,
+    role: u16,
+    status: u16,
 }
 
 impl Entry {
@@ -31,8 +31,8 @@ impl Entry {
             length: (found.end - found.start) as u32,
             part_count: (parts_end - first_part) as u32,
             id: found.id,
-            role: found.role,
-            status: found.status,
+            role: found.role.into(),
+            status: found.status.into(),
         }
     }
 }
@@ -112,11 +112,11 @@ impl Message {
 
     #[inline(always)]
     pub fn part(&self, index: usize) -> Option<Part> {
-        let entry = *self.part_entries().get(index)?;
+        let entry = self.part_entries().get(index)?;
         Some(Part {
             block: self.block.clone(),
             start: self.entry.start + entry.span.start as usize,
-            entry,
+            number: self.entry.first_part + index,
         })
     }
 

@@ -10,18 +10,19 @@ use std::ops::Range;
 pub struct Part {
     pub(super) block: Block,
     pub(super) start: usize,
-    pub(super) entry: PartEntry,
+    /// Which of the block's parts it is.
+    pub(super) number: usize,
 }
 
 impl Part {
     #[inline(always)]
     pub fn kind(&self) -> Kind {
-        self.entry.kind
+        self.entry().kind
     }
 
     #[inline(always)]
     pub fn entry(&self) -> &PartEntry {
-        &self.entry
+        &self.block.parts()[self.number]
     }
 
     /// Its JSON and whatever follows it in its block, which lets vector code read ahead.
@@ -32,13 +33,13 @@ impl Part {
 
     #[inline(always)]
     pub fn fields(&self) -> Fields<'_> {
-        Fields::new(self.kind(), &self.with_slack()[..self.entry.span.len()])
+        Fields::new(self.kind(), &self.with_slack()[..self.entry().span.len()])
     }
 
     /// As [`Fields::get`], but by the index and the table, without reading any key.
     #[inline(always)]
     pub fn get(&self, wanted: &Field) -> Option<Value<'_>> {
-        let (text, id) = (self.with_slack(), self.entry.id.span);
+        let (text, id) = (self.with_slack(), self.entry().id.span);
         let value_at = |at: usize| Value::trusted(&text[at..]);
         if wanted.key == "id" {
             return Some(value_at(id.start as usize));

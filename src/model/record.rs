@@ -5,7 +5,9 @@ use crate::json::Value;
 use crate::memory::Allocated;
 use crate::schema::{Field, Kind};
 
+/// The tag is a word of its own, since one that hides in a field makes every move piecemeal.
 #[derive(Clone)]
+#[repr(usize)]
 pub enum Record {
     Conversation(Conversation),
     Message(Message),

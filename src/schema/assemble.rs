@@ -26,6 +26,8 @@ pub struct Assembler {
     pub checker: Checker,
     /// By shape, the record that is being written. None lies inside another of its own shape.
     pub(super) members: [Members; 4],
+    /// What the validator found in the newest record that passed.
+    pub(super) found: Checked,
 }
 
 /// A record that has been written and arranged, and may or may not be valid.
@@ -33,8 +35,15 @@ pub struct Assembler {
 pub struct Assembled {
     shape: Shape,
     pub(super) start: usize,
-    /// Set if it is known to be valid.
-    pub found: Option<Checked>,
+    is_valid: bool,
+}
+
+impl Assembled {
+    /// Whether it has passed already. If not, [`Assembler::verdict`] decides.
+    #[inline(always)]
+    pub fn is_known_valid(&self) -> bool {
+        self.is_valid
+    }
 }
 
 impl Assembler {
@@ -48,11 +57,15 @@ impl Assembler {
         let (start, first_part) = (self.out.len(), self.checker.parts.len());
         self.members[shape as usize].begin(start);
         write(&mut Draft::new(self, shape))?;
-        let found = self.close(shape, first_part)?;
+        let is_valid = match shape {
+            Shape::Message => self.close_message(first_part),
+            Shape::Part => self.close_part(first_part),
+            _ => self.close_other(shape, first_part),
+        }?;
         Ok(Assembled {
             shape,
             start,
-            found,
+            is_valid,
         })
     }
 
@@ -62,12 +75,12 @@ impl Assembler {
         shape: Shape,
         write: impl FnOnce(&mut Writer) -> Result<(), E>,
     ) -> Result<Assembled, E> {
-        let (start, found) = (self.out.len(), None);
+        let (start, is_valid) = (self.out.len(), false);
         write(&mut self.out)?;
         Ok(Assembled {
             shape,
             start,
-            found,
+            is_valid,
         })
     }
 
@@ -101,11 +114,19 @@ impl Assembler {
 
     /// The verdict on the newest record.
     #[inline(always)]
-    pub fn verdict(&mut self, record: Assembled) -> Result<Checked, Error> {
-        match record.found {
-            Some(found) => Ok(found),
-            None => self.checker.verdict(record.shape, &self.out, record.start),
+    pub fn verdict(&mut self, record: Assembled) -> Result<&Checked, Error> {
+        if !record.is_valid {
+            self.found = self
+                .checker
+                .verdict(record.shape, &self.out, record.start)?;
         }
+        Ok(&self.found)
+    }
+
+    /// What the last verdict found.
+    #[inline(always)]
+    pub fn found(&self) -> &Checked {
+        &self.found
     }
 
     /// Empties it for another use, and lets go of buffers that one large record has grown.
@@ -115,28 +136,55 @@ impl Assembler {
         memory::reset(&mut self.checker.parts);
     }
 
-    /// Arranges the record, and judges it if that needs no second reading.
+    #[inline(never)]
+    fn close_message(&mut self, first_part: usize) -> Result<bool, Unwritten> {
+        self.close(Shape::Message, first_part)
+    }
+
+    #[inline(never)]
+    fn close_part(&mut self, first_part: usize) -> Result<bool, Unwritten> {
+        self.close(Shape::Part, first_part)
+    }
+
+    #[inline(never)]
+    fn close_other(&mut self, shape: Shape, first_part: usize) -> Result<bool, Unwritten> {
+        self.close(shape, first_part)
+    }
+
+    /// Arranges the record, and says whether it passed without a second reading.
     #[inline(always)]
-    fn close(&mut self, shape: Shape, first_part: usize) -> Result<Option<Checked>, Unwritten> {
+    fn close(&mut self, shape: Shape, first_part: usize) -> Result<bool, Unwritten> {
         let Some(kind) = self.kind(shape) else {
-            return Ok(self.put_braces(shape).map(|()| None)?);
+            return Ok(self.put_braces(shape).map(|()| false)?);
         };
-        let mut is_tidy = false;
-        loop {
-            let members = &mut self.members[shape as usize];
-            let fields = members.present & kind.key_bits();
-            if members.is_shuffled || fields != members.present {
-                members.sort(fields, &mut self.out);
-            }
-            self.put_braces(shape)?;
-            if let Some(found) = self.judge(shape, kind, first_part) {
-                return Ok(Some(found));
-            }
-            if std::mem::replace(&mut is_tidy, true) || !self.tidy(kind)? {
-                self.checker.parts.truncate(first_part);
-                return Ok(None);
-            }
+        Ok(self.arrange_and_judge(shape, kind, first_part)?
+            || self.close_again(kind, first_part)?)
+    }
+
+    #[inline(never)]
+    fn close_again(&mut self, kind: Kind, first_part: usize) -> Result<bool, Unwritten> {
+        let is_valid =
+            self.tidy(kind)? && self.arrange_and_judge(kind.shape(), kind, first_part)?;
+        if !is_valid {
+            self.checker.parts.truncate(first_part);
         }
+        Ok(is_valid)
+    }
+
+    #[inline(always)]
+    fn arrange_and_judge(
+        &mut self,
+        shape: Shape,
+        kind: Kind,
+        first_part: usize,
+    ) -> Allocated<bool> {
+        let members = &mut self.members[shape as usize];
+        let fields = members.present & kind.key_bits();
+        if members.is_shuffled || fields != members.present {
+            members.sort(fields, &mut self.out);
+        }
+        self.put_braces(shape)?;
+        Ok(self.judge(shape, kind, first_part).is_some())
     }
 
     /// `None` for what stays as it came: an unknown part, or a record without its tag.
@@ -173,12 +221,12 @@ impl Assembler {
     }
 
     #[inline(always)]
-    fn judge(&mut self, shape: Shape, kind: Kind, first_part: usize) -> Option<Checked> {
+    fn judge(&mut self, shape: Shape, kind: Kind, first_part: usize) -> Option<()> {
         let members = &self.members[shape as usize];
         if members.is_doubtful || u32::try_from(self.out.len() - members.start).is_err() {
             return None;
         }
-        let found = (self.checker).check_written(shape, kind, &self.out, members, first_part)?;
+        self.found = (self.checker).check_written(shape, kind, &self.out, members, first_part)?;
         if shape == Shape::Message {
             const PREFIX: &str = Kind::ConversationMessage.field("parts").prefix;
             let list = members.of(PARTS).start + PREFIX.len();
@@ -186,7 +234,7 @@ impl Assembler {
                 part.span = part.span.moved(list - members.start);
             }
         }
-        Some(found)
+        Some(())
     }
 
     /// Drops the unset fields of a closed record, and gives the others the wire's spelling. If that
@@ -200,6 +248,7 @@ impl Assembler {
                 out,
                 members,
                 checker,
+                ..
             } = self;
             let members = &mut members[shape];
             if !members.has(key) {

@@ -70,13 +70,6 @@ impl Layout for &Members {
 
 type Keyed = (Key, &'static Field);
 
-const fn keyed(kind: Kind, index: usize) -> Option<Keyed> {
-    if index >= kind.fields().len() {
-        return None;
-    }
-    Some((Key::named(kind.fields()[index].key), &kind.fields()[index]))
-}
-
 /// Checks fields `$from..` of a kind in straight-line code, so that each key is compared inline.
 macro_rules! unrolled {
     ($checker:ident, $layout:expr, $text:ident, $at:ident, $found:ident, $kind:expr, $from:literal) => {{
@@ -85,7 +78,7 @@ macro_rules! unrolled {
         $checker.close($text, $at, &mut $found, const { $kind.fields() })
     }};
     (@each $checker:ident, $layout:expr, $text:ident, $at:ident, $found:ident, $kind:expr, $from:literal, $($index:literal)*) => {
-        $(if let Some(field) = const { if $index < $from { None } else { keyed($kind, $index) } } {
+        $(if let Some(field) = const { if $index < $from { None } else { $kind.keyed_field($index) } } {
             $at = $checker.field($layout, $text, $at, &mut $found, field, $index == 0)?;
         })*
     };
@@ -113,8 +106,8 @@ macro_rules! define_part_fields {
     };
 }
 
-const ID: Keyed = keyed(Kind::UnknownPart, 0).unwrap();
-const TYPE: Keyed = keyed(Kind::UnknownPart, 1).unwrap();
+const ID: Keyed = Kind::UnknownPart.keyed_field(0).unwrap();
+const TYPE: Keyed = Kind::UnknownPart.keyed_field(1).unwrap();
 
 impl Checker {
     /// Checks the record at `at` of any text. `None` means that it is not valid *and* canonical.
@@ -188,7 +181,7 @@ impl Checker {
     fn conversation(&mut self, text: &[u8], start: usize) -> Option<Checked> {
         const KIND: Kind = Kind::Conversation;
         let mut found = Checked::begin(KIND, start);
-        let first = const { keyed(KIND, 0).unwrap() };
+        let first = const { KIND.keyed_field(0).unwrap() };
         let mut at = self.open(Unread, text, start, first, const { KIND.fields() })?;
         unrolled!(self, Unread, text, at, found, KIND, 0)
     }
@@ -299,7 +292,7 @@ impl Checker {
         const BYTES: Kind = Kind::ConversationFileBytes;
         const REFERENCE: Kind = Kind::ConversationFileProviderReference;
         const TAG: &Field = BYTES.field("kind");
-        let keyed = const { keyed(BYTES, 0).unwrap() };
+        let keyed = const { BYTES.keyed_field(0).unwrap() };
         let first = self.open(Unread, text, start, keyed, std::slice::from_ref(TAG))?;
         let Some(tag) = literal(text, first, &TAG.prefix.as_bytes()[1..]) else {
             return self.fail(Problem::Missing(TAG), start);

@@ -209,12 +209,12 @@ impl PartList<'_> {
         write: impl FnOnce(&mut Assembler) -> Result<Assembled, E>,
     ) -> Result<(), E> {
         self.separate()?;
-        let Assembled { start, found, .. } = write(self.assembler)?;
-        match found {
-            Some(part) => memory::push(&mut self.assembler.checker.parts, part.entry(self.start))?,
-            None => self.check_in_full(start)?,
+        let part = write(self.assembler)?;
+        if !part.is_known_valid() {
+            return Ok(self.check_in_full(part.start)?);
         }
-        Ok(())
+        let Assembler { checker, found, .. } = self.assembler;
+        Ok(memory::push(&mut checker.parts, found.entry(self.start))?)
     }
 
     /// An unknown part needs this, and then the message need not be checked in full.

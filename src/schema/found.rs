@@ -113,6 +113,12 @@ pub struct Checked {
     pub(super) is_preliminary: bool,
 }
 
+impl Default for Checked {
+    fn default() -> Self {
+        Self::begin(Kind::Conversation, 0)
+    }
+}
+
 impl Checked {
     /// The entry of a part, placed from `base`.
     #[inline(always)]

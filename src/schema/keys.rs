@@ -192,6 +192,15 @@ static OF_KINDS: [KeysOfKind; Kind::ALL.len()] = {
 };
 
 impl Kind {
+    /// One of its fields with its key, for `const` blocks.
+    pub const fn keyed_field(self, position: usize) -> Option<(Key, &'static Field)> {
+        if position >= self.fields().len() {
+            return None;
+        }
+        let field = &self.fields()[position];
+        Some((Key::named(field.key), field))
+    }
+
     /// Its fields in wire order, each with its key.
     #[inline(always)]
     pub fn keyed_fields(self) -> impl Iterator<Item = (Key, &'static Field)> {

@@ -30,8 +30,10 @@ impl MessageList {
     ) -> std::result::Result<(), E> {
         let first_part = self.begin()?;
         let assembled = write(&mut self.0.assembler)?;
-        let found = (self.0.assembler.verdict(assembled)).map_err(|error| self.placed(error))?;
-        Ok(self.note(&found, first_part)?)
+        if let Err(error) = self.0.assembler.verdict(assembled) {
+            return Err(self.placed(error).into());
+        }
+        Ok(self.note_newest(first_part)?)
     }
 
     pub fn finish(mut self, head: Head) -> Result<Conversation> {
@@ -59,6 +61,11 @@ impl MessageList {
     #[cold]
     fn placed(&self, error: Error) -> Error {
         error.within(&format!(".messages[{}]", self.0.entries.len()))
+    }
+
+    #[inline(always)]
+    fn note_newest(&mut self, first_part: usize) -> Allocated {
+        self.note(&{ *self.0.assembler.found() }, first_part)
     }
 
     #[inline(always)]
@@ -110,9 +117,9 @@ impl MessageList {
         let (start, first_part) = (self.written(), self.begin()?);
         let assembler = &mut self.0.assembler;
         if let Some((assembled, end)) = assembler.read_message(text, at)
-            && let Some(found) = assembled.found
+            && assembled.is_known_valid()
         {
-            return self.note(&found, first_part).map(|()| Some(end));
+            return self.note_newest(first_part).map(|()| Some(end));
         }
         assembler.out.truncate(start);
         assembler.checker.parts.truncate(first_part);
@@ -133,14 +140,14 @@ impl MessageList {
             respelled,
             ..
         } = &mut *self.0;
-        let found = settle(
+        let verdict = settle(
             assembler,
             Shape::Message,
             Value::trusted(respelled),
             Repeats::LastWins,
         );
-        let found = found.map_err(|error| self.placed(error))?;
-        Ok(self.note(&found, first_part)?)
+        verdict.map_err(|error| self.placed(error))?;
+        Ok(self.note_newest(first_part)?)
     }
 
     /// Moves the ids of the newest message to `ids`, and drops the rest. It lies in `noted`, or else

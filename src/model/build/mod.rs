@@ -1,7 +1,7 @@
 //! Making records, from members in any order.
 //!
 //! ```text
-//! let part = build::record(Shape::Part, |part| {
+//! let part = build::part(|part| {
 //!     part.string(const { Key::named("text") }, "Hello")?;
 //!     part.string(const { Key::named("id") }, "p1")?;
 //!     part.string(const { Key::named("type") }, "text")
@@ -22,7 +22,7 @@ use super::{Data, Head, Message, Part, Record};
 use crate::error::{Code, Error, Result};
 use crate::json::{Document, Member, Value, describe};
 use crate::schema::{
-    Assembled, Assembler, Checked, Draft, Failure, Field, Key, Kind, Known, PartList, Rule, Shape,
+    Assembled, Assembler, Draft, Failure, Field, Key, Kind, Known, PartList, Rule, Shape,
     Unwritten, check_version,
 };
 
@@ -35,25 +35,48 @@ pub enum Repeats {
     Refuse,
 }
 
-/// A message, a part or a data object, whose members `write` gives.
+type Written<E> = std::result::Result<(), E>;
+
+/// The part whose members `write` gives.
 #[inline(always)]
-pub fn record<E: Failure + From<Error>>(
+pub fn part<E: Failure + From<Error>>(
+    write: impl FnOnce(&mut Draft<'_>) -> Written<E>,
+) -> std::result::Result<Part, E> {
+    record(Shape::Part, write, finish_part)
+}
+
+#[inline(always)]
+pub fn message<E: Failure + From<Error>>(
+    write: impl FnOnce(&mut Draft<'_>) -> Written<E>,
+) -> std::result::Result<Message, E> {
+    record(Shape::Message, write, finish_message)
+}
+
+pub fn data<E: Failure + From<Error>>(
+    write: impl FnOnce(&mut Draft<'_>) -> Written<E>,
+) -> std::result::Result<Data, E> {
+    record(Shape::Data, write, finish_data)
+}
+
+#[inline(always)]
+fn record<T, E: Failure + From<Error>>(
     shape: Shape,
-    write: impl FnOnce(&mut Draft<'_>) -> std::result::Result<(), E>,
-) -> std::result::Result<Record, E> {
+    write: impl FnOnce(&mut Draft<'_>) -> Written<E>,
+    finish: impl FnOnce(&mut Assembler) -> Result<T>,
+) -> std::result::Result<T, E> {
     let assembler = &mut pool::borrow().assembler;
     let assembled = assembler.record(shape, write)?;
-    let found = assembler.verdict(assembled)?;
-    Ok(finish(assembler, found)?)
+    assembler.verdict(assembled)?;
+    Ok(finish(assembler)?)
 }
 
 /// A conversation's own fields. Its `messages` are given as `[]`.
 pub fn head<E: Failure + From<Error>>(
-    write: impl FnOnce(&mut Draft<'_>) -> std::result::Result<(), E>,
+    write: impl FnOnce(&mut Draft<'_>) -> Written<E>,
 ) -> std::result::Result<Head, E> {
     let assembler = &mut pool::borrow().assembler;
     let assembled = assembler.record(Shape::Conversation, write)?;
-    if assembled.found.is_none() {
+    if !assembled.is_known_valid() {
         check_version(Value::trusted(&assembler.out))?;
     }
     assembler.verdict(assembled)?;
@@ -63,8 +86,13 @@ pub fn head<E: Failure + From<Error>>(
 /// A message, a part or a data object from its JSON.
 pub fn record_from(shape: Shape, json: Value<'_>, repeats: Repeats) -> Result<Record> {
     let assembler = &mut pool::borrow().assembler;
-    let found = settle(assembler, shape, json, repeats)?;
-    finish(assembler, found)
+    settle(assembler, shape, json, repeats)?;
+    match shape {
+        Shape::Message => finish_message(assembler).map(Record::Message),
+        Shape::Part => finish_part(assembler).map(Record::Part),
+        Shape::Data => finish_data(assembler).map(Record::Data),
+        Shape::Conversation => unreachable!("a conversation is a head and a list"),
+    }
 }
 
 /// The head in the JSON of a conversation whose `messages` are `[]`.
@@ -92,13 +120,13 @@ fn settle(
     shape: Shape,
     json: Value<'_>,
     repeats: Repeats,
-) -> Result<Checked> {
+) -> Result<()> {
     let (start, parts) = (assembler.out.len(), assembler.checker.parts.len());
     let mut attempt = |json| {
         assembler.out.truncate(start);
         assembler.checker.parts.truncate(parts);
         let assembled: Assembled = assembler.value(shape, json)?;
-        assembler.verdict(assembled)
+        assembler.verdict(assembled).map(drop)
     };
     match attempt(json) {
         // Even a fault of another kind may lie in a value that a later key replaces.
@@ -110,29 +138,31 @@ fn settle(
     }
 }
 
-/// Moves the one record that the assembler holds into a block of its own.
-#[inline(always)]
-fn finish(assembler: &mut Assembler, found: Checked) -> Result<Record> {
-    let Assembler { out, checker, .. } = assembler;
-    Ok(match found.kind.shape() {
-        Shape::Part => Record::Part(Part {
-            block: Block::taken(out, Parts::NONE)?,
-            start: 0,
-            entry: found.entry(0),
-        }),
-        Shape::Message => {
-            let entry = Entry::new(&found, 0, checker.parts.len());
-            let block = Block::taken(out, Parts::taken(&mut checker.parts)?)?;
-            let message = Message { block, entry };
-            refuse_own_clash(&message)?;
-            Record::Message(message)
-        }
-        Shape::Data => Record::Data(Data {
-            block: Block::taken(out, Parts::NONE)?,
-            range: 0..found.end,
-            kind: found.kind,
-        }),
-        Shape::Conversation => unreachable!("a conversation is a head and a list"),
+// Each of these moves the one record that the assembler holds into a block of its own.
+
+fn finish_part(assembler: &mut Assembler) -> Result<Part> {
+    let entry = assembler.found().entry(0);
+    Ok(Part {
+        block: Block::taken(&mut assembler.out, Parts::One(entry))?,
+        start: 0,
+        number: 0,
+    })
+}
+
+fn finish_message(assembler: &mut Assembler) -> Result<Message> {
+    let entry = Entry::new(assembler.found(), 0, assembler.checker.parts.len());
+    let parts = Parts::taken(&mut assembler.checker.parts)?;
+    let block = Block::taken(&mut assembler.out, parts)?;
+    let message = Message { block, entry };
+    refuse_own_clash(&message)?;
+    Ok(message)
+}
+
+fn finish_data(assembler: &mut Assembler) -> Result<Data> {
+    Ok(Data {
+        kind: assembler.found().kind,
+        range: 0..assembler.out.len(),
+        block: Block::taken(&mut assembler.out, Parts::NONE)?,
     })
 }
 
@@ -181,8 +211,10 @@ pub fn default_field(
         Rule::Messages => "[]",
         _ => return Ok(false),
     };
-    draft.field(key, |out| {
-        Ok::<_, Unwritten>(out.raw(json.as_bytes()).map(|()| Known::Tree)?)
-    })?;
+    draft.field(
+        key,
+        #[inline(always)]
+        |out| Ok::<_, Unwritten>(out.raw(json.as_bytes()).map(|()| Known::Tree)?),
+    )?;
     Ok(true)
 }

@@ -55,10 +55,12 @@ impl<'a, 'py> Arguments<'a, 'py> {
     #[inline(always)]
     pub fn bind(&mut self, call: &Call<'a, 'py>) -> PyResult<()> {
         let interned = interned(call.py, self.kind);
+        let mut rest = interned.iter();
         for (name, value) in call.names.iter().zip(call.values) {
-            let place = match interned.iter().find(|(known, _)| known.is(name)) {
+            // Keywords mostly come in the order of the fields.
+            let place = match rest.find(|(known, _)| known.is(name)) {
                 Some(&(_, place)) => place,
-                None => self.place_by_text(name)?,
+                None => self.place_of(name, interned)?,
             };
             if self.given[place].replace(value).is_some() {
                 return Err(self.repeated(&name.to_string()));
@@ -76,7 +78,14 @@ impl<'a, 'py> Arguments<'a, 'py> {
     }
 
     #[inline(never)]
-    fn place_by_text(&self, name: &Bound<'_, PyAny>) -> PyResult<usize> {
+    fn place_of(
+        &self,
+        name: &Bound<'_, PyAny>,
+        interned: &[(Py<PyString>, usize)],
+    ) -> PyResult<usize> {
+        if let Some(&(_, place)) = interned.iter().find(|(known, _)| known.is(name)) {
+            return Ok(place);
+        }
         let name = name.cast::<PyString>()?.to_str()?;
         let found = keywords(self.kind).find(|&(known, _)| known == name);
         let unexpected =

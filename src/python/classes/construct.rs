@@ -1,7 +1,9 @@
 //! Constructors and `replace`: each argument is written as its field, and `model::build` does the rest.
 
 use super::arguments::{Arguments, Given};
-use super::types::{ConversationMessage, Items, Object, RecordSequence, View, view_of};
+use super::types::{
+    ConversationMessage, Items, Object, RecordSequence, View, message_view, part_view, view_of,
+};
 use crate::error::Code;
 use crate::json::{Type, Writer, literals};
 use crate::memory;
@@ -9,6 +11,7 @@ use crate::model::build;
 use crate::model::{Conversation, Fields, Message, Messages, Record, edit};
 use crate::python::ffi::{Call, Constructor};
 use crate::python::from_python::{self, Json, Written, each_element, write_tree, wrong_type};
+use crate::schema::table::MAX_FIELDS;
 use crate::schema::{Assembler, Draft, Field, Key, Kind, Known, Rule, Shape, base64, expectation};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -19,53 +22,108 @@ use std::sync::Arc;
 pub struct New<const KIND: u8>;
 
 impl<const KIND: u8> Constructor for New<KIND> {
-    #[inline(always)]
+    /// Has the fields in straight-line code, so that each one's rule is known at compile time.
     fn construct<'py>(call: Call<'_, 'py>) -> Object<'py> {
-        construct(const { Kind::ALL[KIND as usize] }, &call, None)
+        let mut arguments = Arguments::none(Self::KIND);
+        arguments.bind(&call)?;
+        built(
+            call.py,
+            Self::KIND,
+            &arguments,
+            None,
+            #[inline(always)]
+            |draft| {
+                if arguments.extra().is_some() {
+                    draft.apart(|draft| {
+                        write_extensions(draft, Self::KIND, arguments.extra(), None)
+                    })?;
+                }
+                macro_rules! write_fields {
+                ($($position:literal)*) => {$(
+                    if let Some(keyed) = const { Self::KIND.keyed_field($position) } {
+                        write_or_default(draft, Self::KIND, keyed, arguments.fields()[$position], &arguments, None)?;
+                    }
+                )*};
+            }
+                const _: () = assert!(MAX_FIELDS == 13);
+                write_fields!(0 1 2 3 4 5 6 7 8 9 10 11 12);
+                Ok(())
+            },
+        )
     }
 }
 
-/// A new record, which has from `old` whatever the call leaves out.
+impl<const KIND: u8> New<KIND> {
+    const KIND: Kind = Kind::ALL[KIND as usize];
+}
+
+/// A new record of any kind, which has from `old` whatever the call leaves out.
 #[inline(never)]
 pub fn construct<'py>(kind: Kind, call: &Call<'_, 'py>, old: Option<&Record>) -> Object<'py> {
     let mut arguments = Arguments::none(kind);
     arguments.bind(call)?;
-    let write = |draft: &mut Draft<'_>| write_record(draft, &arguments, old);
-    let record = match kind {
-        Kind::UnknownPart => unknown_part(&arguments, old)?,
-        Kind::Conversation => Record::Conversation(Conversation {
-            head: build::head(write)?,
-            messages: message_list(&arguments, old)?,
-        }),
-        _ => build::record(kind.shape(), write)?,
-    };
-    view_of(call.py, record)
+    if kind == Kind::UnknownPart {
+        return view_of(call.py, unknown_part(&arguments, old)?);
+    }
+    built(
+        call.py,
+        kind,
+        &arguments,
+        old,
+        #[inline(never)]
+        |draft| {
+            write_extensions(draft, kind, arguments.extra(), old.map(Record::fields))?;
+            let mut fields = kind.keyed_fields().zip(arguments.fields());
+            fields.try_for_each(|(keyed, &given)| {
+                write_or_default(draft, kind, keyed, given, &arguments, old)
+            })
+        },
+    )
 }
 
-fn write_record(
+#[inline(always)]
+fn built<'py>(
+    py: Python<'py>,
+    kind: Kind,
+    arguments: &Arguments<'_, 'py>,
+    old: Option<&Record>,
+    write: impl FnOnce(&mut Draft<'_>) -> Written,
+) -> Object<'py> {
+    match kind.shape() {
+        Shape::Part => part_view(py, build::part(write)?),
+        Shape::Message => message_view(py, build::message(write)?),
+        Shape::Data => view_of(py, Record::Data(build::data(write)?)),
+        Shape::Conversation => {
+            let (head, messages) = (build::head(write)?, message_list(arguments, old)?);
+            view_of(py, Record::Conversation(Conversation { head, messages }))
+        }
+    }
+}
+
+#[inline(always)]
+fn write_or_default(
     draft: &mut Draft<'_>,
+    kind: Kind,
+    keyed @ (key, field): (Key, &Field),
+    given: Given<'_, '_>,
     arguments: &Arguments<'_, '_>,
     old: Option<&Record>,
 ) -> Written {
-    let kind = arguments.kind;
-    if arguments.extra().is_some() || old.is_some() {
-        write_extensions(draft, kind, arguments.extra(), old.map(Record::fields))?;
-    }
-    for (keyed @ (key, field), &given) in kind.keyed_fields().zip(arguments.fields()) {
-        let written = match (given, old) {
-            _ if field.rule == Rule::InlineData => {
-                write_inline_data(draft, keyed, given, arguments, old)
-            }
-            (Some(given), _) if field.rule != Rule::Messages => {
-                write_field(draft, key, field, given, old)
-            }
-            (_, Some(old)) => Ok(edit::keep_field(draft, old, keyed)?),
-            _ if build::default_field(draft, kind, keyed)? => continue,
-            _ => return Err(arguments.missing(field.name).into()),
-        };
-        written.map_err(|failure| failure.within(&field.step()))?;
-    }
-    Ok(())
+    let written = match (given, old) {
+        _ if field.rule == Rule::InlineData => {
+            write_inline_data(draft, keyed, given, arguments, old)
+        }
+        (Some(given), _) if field.rule.is_optional() => {
+            draft.apart(|draft| write_field(draft, key, field, given, old))
+        }
+        (Some(given), _) if field.rule != Rule::Messages => {
+            write_field(draft, key, field, given, old)
+        }
+        (_, Some(old)) => Ok(edit::keep_field(draft, old, keyed)?),
+        _ if build::default_field(draft, kind, keyed)? => return Ok(()),
+        _ => return Err(arguments.missing(field.name).into()),
+    };
+    written.map_err(|failure| failure.within(&field.step()))
 }
 
 #[inline(always)]
@@ -195,7 +253,11 @@ fn write_file_bytes(
         )?;
         draft.field(const { Key::named("base64") }, write_base64)
     })?;
-    Ok(data.found.map_or(Known::Nothing, |_| Known::Valid))
+    Ok(if data.is_known_valid() {
+        Known::Valid
+    } else {
+        Known::Nothing
+    })
 }
 
 fn write_base64(out: &mut Writer, given: &Bound<'_, PyAny>, expected: &str) -> Written<Known> {

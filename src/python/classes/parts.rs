@@ -99,7 +99,9 @@ macro_rules! define_classes {
                 make_leaf::<$class>(module.py());
                 set_constructor::<New<{ Kind::$class as u8 }>>(&module.py().get_type::<$class>());
             )*
-            module.add_class::<UnknownPart>()
+            module.add_class::<UnknownPart>()?;
+            make_leaf::<UnknownPart>(module.py());
+            Ok(())
         }
     };
 }

@@ -2,7 +2,7 @@
 
 use crate::memory;
 use crate::model::{self, Message, Messages, Record};
-use crate::python::ffi::{Leaf, Release, Slot};
+use crate::python::ffi::{Leaf, Release, Slot, new_leaf};
 use crate::python::runtime;
 use crate::schema::table::with_parts;
 use crate::schema::{Kind, Rule};
@@ -26,10 +26,20 @@ pub struct View {
     pub(super) kept: [Slot; 7],
 }
 
+impl View {
+    #[inline(always)]
+    fn new(record: Record) -> Self {
+        let kept = Default::default();
+        Self { record, kept }
+    }
+}
+
 impl Release for View {
     #[inline(always)]
-    fn release(&mut self, py: Python<'_>) {
-        self.kept.iter_mut().for_each(|slot| slot.clear(py));
+    fn release(self, py: Python<'_>) {
+        for slot in self.kept {
+            slot.release(py);
+        }
     }
 }
 
@@ -76,11 +86,6 @@ impl ConversationMessage {
 
 impl Leaf for ConversationMessage {
     type Base = View;
-
-    #[inline(always)]
-    fn contents<'a>(this: &'a Bound<'_, Self>) -> (&'a Self, &'a View) {
-        (this.get(), this.as_super().get())
-    }
 }
 
 /// ConversationFileBytes(bytes, *, extra=None)
@@ -110,6 +115,10 @@ pub struct ConversationPart;
 #[pyclass(module = "ai_sdk_conversation", extends = ConversationPart, frozen, immutable_type)]
 pub struct UnknownPart;
 
+impl Leaf for UnknownPart {
+    type Base = View;
+}
+
 /// What follows a parameter's name in the signature that `help()` shows.
 #[rustfmt::skip]
 macro_rules! default {
@@ -137,38 +146,27 @@ macro_rules! define_parts {
 
             impl Leaf for $class {
                 type Base = View;
-
-                #[inline(always)]
-                fn contents<'a>(this: &'a Bound<'_, Self>) -> (&'a Self, &'a View) {
-                    (this.get(), this.as_super().as_super().get())
-                }
             }
         )*
 
         pub fn part_view(py: Python<'_>, part: model::Part) -> Object<'_> {
-            let kind = part.kind();
-            let part = base(Record::Part(part)).add_subclass(ConversationPart);
-            Ok(match kind {
-                $(Kind::$class => Bound::new(py, part.add_subclass($class))?.into_any(),)*
-                _ => Bound::new(py, part.add_subclass(UnknownPart))?.into_any(),
-            })
+            let (kind, base) = (part.kind(), View::new(Record::Part(part)));
+            match kind {
+                $(Kind::$class => new_leaf(py, $class, base),)*
+                _ => new_leaf(py, UnknownPart, base),
+            }
         }
     };
 }
 with_parts!(define_parts);
 
 #[inline(always)]
-fn base(record: Record) -> PyClassInitializer<View> {
-    let kept = Default::default();
-    View { record, kept }.into()
-}
-
 pub fn message_view(py: Python<'_>, message: Message) -> Object<'_> {
     let own = ConversationMessage {
         role: runtime::member(py, Rule::Role, message.role())?.unbind(),
         status: runtime::member(py, Rule::MessageStatus, message.status())?.unbind(),
     };
-    Ok(Bound::new(py, base(Record::Message(message)).add_subclass(own))?.into_any())
+    new_leaf(py, own, View::new(Record::Message(message)))
 }
 
 /// A new object of the record's class.
@@ -183,7 +181,7 @@ pub fn view_of(py: Python<'_>, record: Record) -> Object<'_> {
 
 fn other_view(py: Python<'_>, record: Record) -> Object<'_> {
     memory::check()?;
-    let (kind, base) = (record.kind(), base(record));
+    let (kind, base) = (record.kind(), PyClassInitializer::from(View::new(record)));
     Ok(match kind {
         Kind::Conversation => Bound::new(py, base.add_subclass(Conversation))?.into_any(),
         Kind::ConversationFileBytes => {

@@ -45,9 +45,9 @@ impl Slot {
         is_empty
     }
 
-    /// Empties it. This is quicker than a drop, which has to ask whether the thread is attached.
+    /// Drops it, without asking whether the thread is attached.
     #[inline(always)]
-    pub fn clear(&mut self, py: Python<'_>) {
+    pub fn release(mut self, py: Python<'_>) {
         let object = std::mem::replace(self.0.get_mut(), null_mut());
         // SAFETY: the pointer is null, or the reference that the slot owned until now.
         drop(unsafe { Bound::from_owned_ptr_or_opt(py, object) });
