@@ -16,6 +16,7 @@ from . import generate
 from .agreement import obstacle
 from .conftest import WORKLOADS
 from .measure import ROOT
+from .operations import Operation
 from .workloads import Workload
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="pins processes to cores, and reads their peak memory")
@@ -107,7 +108,7 @@ def test_archive(report, scale, rounds, folder, sample):
         "aiconv stats": aiconv("stats", whole),
         "DuckDB's read_json": ("-c", DUCKDB_QUERY, whole),
     }
-    if reason := obstacle("load", "msgspec", sample):
+    if reason := obstacle(Operation.LOAD, "msgspec", sample):
         report.notes.append(f"Not timed on the archive: msgspec {reason}.")
     else:
         commands["a loop of msgspec"] = "-c", MSGSPEC_LOOP, whole

@@ -1,25 +1,17 @@
-"""Every operation on every workload, beside every peer that offers it."""
+"""Every row of the speed table, on every workload."""
 
 import pytest
 
+from . import race
 from .agreement import obstacle
-from .measure import clean_collector, seconds
-from .operations import OPERATIONS, one_pass
-
-LAP_SECONDS = 0.06
+from .rows import ROWS
 
 
-@pytest.mark.parametrize(
-    ("operation", "library"), [(operation, library) for operation, names in OPERATIONS.items() for library in names]
-)
-def test_operation(benchmark, report, rounds, workload, lap, operation, library):
-    if reason := obstacle(operation, library, workload):
-        report.unable(operation, workload.name, library, reason)
-        pytest.skip(f"{library} {reason}")
-    benchmark.group = f"{operation}: {workload.name}"
-    call = one_pass(operation, library, workload.documents)
-    with clean_collector():
-        warm_up = seconds(call)
-        benchmark.pedantic(call, rounds=1 if rounds == 1 else max(2, int(LAP_SECONDS / warm_up)))
-    if benchmark.stats:  # absent under --benchmark-disable
-        report.time(operation, workload.name, library, benchmark.stats.stats.min)
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_cell(report, quick, rounds, workload, row):
+    obstacles = {library: obstacle(row.operation, library, workload, row.spelling) for library in row.libraries}
+    able = [library for library, reason in obstacles.items() if not reason]
+    # Starting a process for each cell would be most of a quick run.
+    run = race.run if quick else race.run_in_fresh_process
+    times = run(race.Race(row, able, workload.spelled(row.spelling), rounds))
+    report.cell(row, workload.name, times, {library: reason for library, reason in obstacles.items() if reason})

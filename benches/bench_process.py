@@ -8,14 +8,14 @@ from functools import partial
 from . import generate
 from .libraries import OURS
 from .measure import fastest
-from .operations import one_pass
+from .operations import Operation, one_pass
 
 TIMED_IMPORT = "from time import perf_counter as now; start = now(); import ai_sdk_conversation; print(now() - start)"
 
 
 def test_two_threads(report, scale, rounds):
     # Long enough that waking the threads and placing them on cores is a small share of the time.
-    job = one_pass("load", OURS, generate.documents("agent", scale) * 200)
+    job = one_pass(Operation.LOAD, OURS, generate.documents("agent", scale) * 200)
 
     def run_twice(pool):
         for future in [pool.submit(job), pool.submit(job)]:

@@ -16,7 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("conversation benchmarks").addoption
     add("--quick", action="store_true", help="small sizes and one round: proves that the suite runs, and no more")
     add("--snapshots", type=Path, metavar="DIR", help="measure the *.json and *.jsonl files in this folder")
-    add("--laps", type=int, default=3, help="how many turns each library gets at each operation (default: 3)")
+    add("--rounds", type=int, default=9, help="how many turns each timed call gets (default: 9)")
     add("--update-docs", action="store_true", help="rewrite the figures in docs/performance.md")
 
 
@@ -26,7 +26,7 @@ def _scale(config: pytest.Config) -> float:
 
 def _is_standard_run(config: pytest.Config) -> bool:
     """Only the whole suite, at full size on the built-in workloads, may change what is published."""
-    narrowing = ("quick", "snapshots", "keyword", "deselect", "ignore", "lf", "benchmark_disable", "benchmark_only")
+    narrowing = ("quick", "snapshots", "keyword", "deselect", "ignore", "lf")
     paths = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
     return paths == [Path(__file__).resolve().parent] and not any(config.getoption(name, None) for name in narrowing)
 
@@ -45,8 +45,8 @@ def _user_workloads(folder: Path, report: Report) -> list[workloads.Workload]:
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("update_docs") and not _is_standard_run(config):
         raise pytest.UsageError("--update-docs needs the whole suite, at full size, on the built-in workloads")
-    if config.getoption("laps") < 1:
-        raise pytest.UsageError("--laps must be at least 1")
+    if config.getoption("rounds") < 1:
+        raise pytest.UsageError("--rounds must be at least 1")
     report = config.stash[REPORT] = Report()
     if config.getoption("quick"):
         report.notes.append("This was a quick run: its figures mean nothing.")
@@ -60,14 +60,16 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     config = metafunc.config
     if "workload" in metafunc.fixturenames:
         metafunc.parametrize("workload", config.stash[WORKLOADS], ids=lambda workload: workload.name)
-    if "lap" in metafunc.fixturenames:
-        laps = 1 if config.getoption("quick") else config.getoption("laps")
-        metafunc.parametrize("lap", range(1, laps + 1), ids="lap{}".format)
 
 
 @pytest.fixture
 def report(pytestconfig: pytest.Config) -> Report:
     return pytestconfig.stash[REPORT]
+
+
+@pytest.fixture
+def quick(pytestconfig: pytest.Config) -> bool:
+    return pytestconfig.getoption("quick")
 
 
 @pytest.fixture
@@ -78,12 +80,12 @@ def scale(pytestconfig: pytest.Config) -> float:
 
 @pytest.fixture
 def rounds(pytestconfig: pytest.Config) -> int:
-    return 1 if pytestconfig.getoption("quick") else 9
+    return 1 if pytestconfig.getoption("quick") else pytestconfig.getoption("rounds")
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, exitstatus: int, config: pytest.Config) -> None:
     report = config.stash[REPORT]
-    if not (report.seconds or report.memory or report.targets):
+    if not (report.cells or report.memory or report.targets):
         return
     publish = _is_standard_run(config) and exitstatus == pytest.ExitCode.OK
     terminalreporter.write_line("\n" + output.text(report))

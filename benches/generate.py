@@ -10,7 +10,7 @@ from typing import Any
 from . import prose
 
 Json = dict[str, Any]
-NAMES = ("agent", "chat", "small", "escaped", "sorted", "media")
+NAMES = ("agent", "chat", "small", "media")
 
 
 def compact(value: Any) -> bytes:
@@ -120,11 +120,6 @@ def documents(name: str, scale: float = 1) -> tuple[bytes, ...]:
         case "small":
             episodes = rng.choices([_chat, _agent_run], weights=[3, 1], k=scaled(800))
             return tuple(compact(snapshot(episode(rng), _id(rng, "chat"))) for episode in episodes)
-        case "escaped":
-            return (json.dumps(json.loads(documents("chat", scale)[0])).encode(),)
-        case "sorted":
-            value = json.loads(documents("agent", scale)[0])
-            return (json.dumps(value, ensure_ascii=False, sort_keys=True, indent=2).encode(),)
         case "media":
             return (compact(_joined(lambda rng: _picture(rng, scaled(rng.randint(100_000, 900_000))), rng, 12)),)
     raise KeyError(name)

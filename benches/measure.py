@@ -1,11 +1,12 @@
 """Measuring tools that the benchmark files share."""
 
 import gc
+import os
 import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,10 +41,16 @@ def fastest(*calls: Callable[[], object], rounds: int) -> list[float]:
     return [min(column) for column in zip(*times, strict=True)]
 
 
-def isolated(function: Callable[..., T], *arguments: Any) -> T:
-    """Call a module-level function in a fresh interpreter."""
-    request = pickle.dumps((function, arguments))
-    child = subprocess.run([sys.executable, "-c", _CHILD], input=request, capture_output=True, cwd=ROOT, timeout=300)
+def isolated(function: Callable[..., T], *arguments: Any, environment: Mapping[str, str] | None = None) -> T:
+    """Call a module-level function in a fresh interpreter, with these additions to the environment."""
+    child = subprocess.run(
+        [sys.executable, "-c", _CHILD],
+        input=pickle.dumps((function, arguments)),
+        capture_output=True,
+        cwd=ROOT,
+        env={**os.environ, **(environment or {})},
+        timeout=300,
+    )
     if child.returncode:
-        raise RuntimeError(f"{function.__name__} ended with {child.returncode}:\n{child.stderr.decode()}")
+        raise RuntimeError(f"{function} ended with {child.returncode}:\n{child.stderr.decode()}")
     return pickle.loads(child.stdout)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ai_sdk_conversation import ConversationException
 
-from . import libraries
+from . import libraries, reading
 
 
 def _resident_bytes() -> int:
@@ -23,29 +23,34 @@ def _resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
-def held_bytes(library: str, documents: Sequence[bytes], copies: int) -> float:
-    """What one more loaded copy of the documents costs."""
-    load = libraries.get(library).load
+def held_bytes(name: str, documents: Sequence[bytes], copies: int, read_in_full: bool) -> float:
+    """What one more copy of the documents costs. The values that a read returns are dropped."""
+    library = libraries.get(name)
+    read = reading.reader(library, documents) if read_in_full else None
 
-    def load_all() -> list[object]:
+    def load(document: bytes) -> object:
         # Each load gets its own input, so an input that the result keeps alive is counted.
-        return [load(memoryview(document).tobytes()) for document in documents]
+        conversation = library.load(memoryview(document).tobytes())
+        if read:
+            read(conversation)
+        return conversation
 
-    kept = [load_all()]  # pays for caches and buffers that a library sets up once
+    kept = [list(map(load, documents))]  # pays for caches and buffers that a library sets up once
     before = _resident_bytes()
-    kept.extend(load_all() for _ in range(copies))
+    kept.extend(list(map(load, documents)) for _ in range(copies))
     return (_resident_bytes() - before) / copies
 
 
-def growth_over_cycles(documents: Sequence[bytes], cycles: int) -> tuple[int, int]:
+def growth_over_cycles(valid: Sequence[bytes], invalid: Sequence[bytes], cycles: int) -> tuple[int, int]:
     """How many bytes the process gains over that many rounds of load, read and drop, and how many were refused."""
     ours = libraries.get(libraries.OURS)
+    read, documents = reading.reader(ours, valid), [*valid, *invalid]
 
     def run(count: int) -> int:
         refused = 0
         for document in itertools.islice(itertools.cycle(documents), count):
             try:
-                ours.read(ours.load(memoryview(document).tobytes()))
+                read(ours.load(memoryview(document).tobytes()))
             except ConversationException:
                 refused += 1
         return refused

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ai_sdk_conversation import ConversationException, loads
 
 from . import generate
+from .spellings import Spelling, respell
 
 # Beyond this a column for each file is unreadable, and the run takes too long.
 MOST_FILES = 8
@@ -21,6 +23,14 @@ class Workload:
     @property
     def size(self) -> int:
         return sum(map(len, self.documents))
+
+    def spelled(self, spelling: Spelling) -> tuple[bytes, ...]:
+        return _spelled(self, spelling)
+
+
+@lru_cache(maxsize=len(Spelling))
+def _spelled(workload: Workload, spelling: Spelling) -> tuple[bytes, ...]:
+    return tuple(respell(document, spelling) for document in workload.documents)
 
 
 def built_in(scale: float) -> list[Workload]:

@@ -10,13 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .. import generate
 from ..libraries import OURS
 from ..measure import ROOT
-from ..operations import OPERATIONS
 from . import PEER
+from .jobs import Job, comparisons
 
-SCALE = 0.1
 # The folder of each library's extension module.
 PACKAGES = {OURS: "ai_sdk_conversation", PEER: PEER}
 # glibc picks its way of copying by processor and cache size, and valgrind counts `rep movsb` once a byte.
@@ -55,8 +53,7 @@ def _summary(profile: Path, library: str) -> dict[str, int]:
     return {"own": own, "total": counts.total()}
 
 
-def _count(library: str, cells: Sequence[tuple[str, str]]) -> list[dict[str, int]]:
-    jobs = [(operation, library, generate.documents(workload, SCALE)) for operation, workload in cells]
+def _count(jobs: Sequence[Job]) -> list[dict[str, int]]:
     with TemporaryDirectory() as folder:
         options = ["--dump-before=getppid", "--compress-strings=no", "--compress-pos=no"]
         valgrind = ["valgrind", "--quiet", "--tool=callgrind", f"--callgrind-out-file={folder}/part", *options]
@@ -68,16 +65,16 @@ def _count(library: str, cells: Sequence[tuple[str, str]]) -> list[dict[str, int
         if len(parts) != 2 * len(jobs):
             raise GateError(f"callgrind wrote {len(parts)} profiles where {2 * len(jobs)} were expected")
         # Set-up and measurement alternate.
-        return [_summary(part, library) for part in parts[1::2]]
+        return [_summary(part, job.library) for part, job in zip(parts[1::2], jobs, strict=True)]
 
 
 def ratios() -> dict[str, dict[str, float]]:
     """Our instructions over the peer's for each cell: in the extension modules alone, and in total."""
-    cells = [(operation, workload) for operation in OPERATIONS for workload in generate.NAMES]
+    cells = comparisons()
     # A process each, so that a change in how we use the heap cannot move the peer's counts.
     with ThreadPoolExecutor() as pool:
-        ours, peer = pool.map(_count, [OURS, PEER], [cells, cells])
+        ours, peer = pool.map(_count, [[cell.ours for cell in cells], [cell.peer for cell in cells]])
     return {
-        f"{operation}: {workload}": {measure: float(f"{mine[measure] / theirs[measure]:.4g}") for measure in mine}
-        for (operation, workload), mine, theirs in zip(cells, ours, peer, strict=True)
+        cell.name: {measure: float(f"{mine[measure] / theirs[measure]:.4g}") for measure in mine}
+        for cell, mine, theirs in zip(cells, ours, peer, strict=True)
     }

@@ -5,15 +5,16 @@ import os
 import pickle
 import sys
 
-from ..operations import one_pass
+from ..operations import pass_maker
 
 
 def main() -> None:
     jobs = pickle.load(sys.stdin.buffer)
     gc.disable()  # when a collection falls depends on all that ran before
     for job in jobs:
-        call = one_pass(*job)
-        call()  # fills caches and binds symbols
+        next_pass = pass_maker(job.operation, job.library, job.documents, job.spelling)
+        next_pass()()  # fills caches and binds symbols
+        call = next_pass()
         # Nothing else calls getppid, so callgrind can be told to start a new profile at each call.
         os.getppid()
         call()

@@ -1,12 +1,17 @@
 """This package and its peers behind one interface."""
 
+import platform
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from operator import attrgetter
+from functools import cache
+from importlib import import_module, metadata
 from typing import Any
 
-OURS = "ours"
+OURS, RAW = "ours", "msgspec.Raw"
+TYPED_PEERS = ("msgspec", "pydantic")
+EAGER_PEERS = (*TYPED_PEERS, "orjson", "ssrjson", "json")
+LAZY_PEERS = (RAW, "pysimdjson")
+NAMES = (OURS, *EAGER_PEERS, *LAZY_PEERS)
 _MODULES = {
     OURS: "ours",
     "msgspec": "with_msgspec",
@@ -14,10 +19,10 @@ _MODULES = {
     "orjson": "untyped",
     "ssrjson": "untyped",
     "json": "untyped",
+    RAW: "with_raw_messages",
+    "pysimdjson": "with_simdjson",
 }
-NAMES = tuple(_MODULES)
-PEERS = NAMES[1:]
-TYPED = NAMES[:3]
+_DISTRIBUTIONS = {OURS: "ai-sdk-conversation", RAW: "msgspec"}
 
 FOLLOW_UP = {
     "id": "follow-up",
@@ -37,14 +42,15 @@ class Model:
     data: Callable[[dict[str, Any]], Any]  # from a data object on the wire to a part's `data` argument
     decode: Callable[[dict[str, Any]], Any]
     encode: Callable[[Any], dict[str, Any]]
+    takes_type: bool = False  # whether a part's constructor needs `type=`
 
 
 @dataclass(frozen=True)
 class Library:
-    load: Callable[[bytes], Any]
+    load: Callable[[bytes | str], Any]
     dump: Callable[[Any], bytes]
-    read: Callable[[Any], list[Any]]  # every message's role and every part's content
-    append: Callable[[Any], Any]  # a new conversation that ends in FOLLOW_UP
+    append: Callable[[Any], Any] | None = None  # a new conversation that ends in FOLLOW_UP
+    attachment: Callable[[Any], Any] | None = None  # a part's decoded bytes, or the namespace and id of its reference
     model: Model | None = None
 
 
@@ -53,27 +59,11 @@ def get(name: str) -> Library:
     return import_module(f".{_MODULES[name]}", __name__).LIBRARIES[name]
 
 
-def content_getters(field: Callable[[str], Any], attachment: Callable[[Any], Any]) -> dict[str, Any]:
-    """How to read a part's content, by wire type. A part of any other type is read by its id."""
-    return {
-        "text": field("text"),
-        "reasoning": field("text"),
-        "tool_call": field("arguments"),
-        "tool_result": field("output"),
-        **dict.fromkeys(["image", "file", "reasoning_file", "redacted_reasoning"], attachment),
-    }
-
-
-def typed_reader(parts: dict[str, type], attachment: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
-    getters = {parts[kind]: getter for kind, getter in content_getters(attrgetter, attachment).items()}
-    other = attrgetter("id")
-
-    def read(conversation: Any) -> list[Any]:
-        found = []
-        for message in conversation.messages:
-            found.append(message.role)
-            for part in message.parts:
-                found.append(getters.get(type(part), other)(part))
-        return found
-
-    return read
+@cache
+def installed_version(name: str) -> str | None:
+    if name == "json":
+        return platform.python_version()
+    try:
+        return metadata.version(_DISTRIBUTIONS.get(name, name))
+    except metadata.PackageNotFoundError:
+        return None

@@ -5,7 +5,7 @@ from typing import Any
 
 import ai_sdk_conversation as api
 
-from . import FOLLOW_UP, OURS, Library, Model, typed_reader
+from . import FOLLOW_UP, OURS, Library, Model
 
 PARTS = {
     "text": api.TextPart,
@@ -22,9 +22,11 @@ PARTS = {
 }
 
 
-def _attachment(part: Any) -> bytes | None:
+def _attachment(part: Any) -> Any:
     data = part.data
-    return data if type(data) is bytes else getattr(data, "bytes", None)
+    if type(data) is api.ConversationFileBytes:
+        return data.bytes
+    return (data.namespace, data.id) if type(data) is api.ConversationFileProviderReference else data
 
 
 def _data(wire: dict[str, Any]) -> Any:
@@ -42,7 +44,7 @@ LIBRARIES = {
     OURS: Library(
         load=api.loads,
         dump=api.dumps,
-        read=typed_reader(PARTS, _attachment),
+        attachment=_attachment,
         append=lambda conversation: conversation.append(_follow_up),
         model=Model(
             conversation=api.Conversation,

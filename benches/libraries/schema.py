@@ -1,5 +1,6 @@
 """The known parts of the wire format, from which both typed peers make their classes."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -68,5 +69,9 @@ def part_fields(inline: type, reference: type) -> dict[str, Fields]:
     }
 
 
-def attachment(part: Any) -> bytes | None:
-    return getattr(part.data, "base64", None)
+def attachment_getter(inline: type) -> Callable[[Any], Any]:
+    def attachment(part: Any) -> Any:
+        data = part.data
+        return data.base64 if type(data) is inline else data and (data.namespace, data.id)
+
+    return attachment

@@ -2,31 +2,18 @@
 
 import json
 from binascii import a2b_base64
-from operator import itemgetter
 from typing import Any
 
 import orjson
 import ssrjson
 
-from . import FOLLOW_UP, Library, content_getters
+from . import FOLLOW_UP, Library
 
 
-def _attachment(part: dict[str, Any]) -> bytes | None:
-    data = part.get("data")
-    return a2b_base64(data["base64"]) if data and data["kind"] == "bytes" else None
-
-
-_GETTERS = content_getters(itemgetter, _attachment)
-
-
-def _read(conversation: dict[str, Any]) -> list[Any]:
-    getters, other = _GETTERS, itemgetter("id")
-    found = []
-    for message in conversation["messages"]:
-        found.append(message["role"])
-        for part in message["parts"]:
-            found.append(getters.get(part["type"], other)(part))
-    return found
+def _attachment(part: dict[str, Any]) -> Any:
+    if not (data := part.get("data")):
+        return None
+    return a2b_base64(data["base64"]) if data["kind"] == "bytes" else (data["namespace"], data["id"])
 
 
 def _append(conversation: dict[str, Any]) -> dict[str, Any]:
@@ -36,7 +23,7 @@ def _append(conversation: dict[str, Any]) -> dict[str, Any]:
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 LIBRARIES = {
-    "orjson": Library(orjson.loads, orjson.dumps, _read, _append),
-    "ssrjson": Library(ssrjson.loads, ssrjson.dumps_to_bytes, _read, _append),
-    "json": Library(json.loads, lambda conversation: _encode(conversation).encode(), _read, _append),
+    "orjson": Library(orjson.loads, orjson.dumps, _append, _attachment),
+    "ssrjson": Library(ssrjson.loads, ssrjson.dumps_to_bytes, _append, _attachment),
+    "json": Library(json.loads, lambda conversation: _encode(conversation).encode(), _append, _attachment),
 }

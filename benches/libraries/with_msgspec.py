@@ -5,8 +5,8 @@ from operator import or_
 
 import msgspec
 
-from . import FOLLOW_UP, Library, Model, typed_reader
-from .schema import REQUIRED, Fields, Role, Status, Tree, attachment, part_fields
+from . import FOLLOW_UP, Library, Model
+from .schema import REQUIRED, Fields, Role, Status, Tree, attachment_getter, part_fields
 
 
 class Record(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, rename="camel"):
@@ -55,7 +55,7 @@ LIBRARIES = {
     "msgspec": Library(
         load=msgspec.json.Decoder(Conversation).decode,
         dump=msgspec.json.Encoder().encode,
-        read=typed_reader(PARTS, attachment),
+        attachment=attachment_getter(Inline),
         append=lambda old: msgspec.structs.replace(old, messages=(*old.messages, _follow_up)),
         model=Model(
             conversation=Conversation,

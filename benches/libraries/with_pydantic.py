@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, create_model
 from pydantic.alias_generators import to_camel
 
-from . import FOLLOW_UP, Library, Model, typed_reader
-from .schema import Role, Status, Tree, attachment, part_fields
+from . import FOLLOW_UP, Library, Model
+from .schema import Role, Status, Tree, attachment_getter, part_fields
 
 
 class Record(
@@ -63,7 +63,7 @@ LIBRARIES = {
         # Looking fields up by name too is only for the constructors.
         load=partial(_validator.validate_json, by_name=False),
         dump=partial(_serializer.to_json, by_alias=True, exclude_unset=True),
-        read=typed_reader(PARTS, attachment),
+        attachment=attachment_getter(Inline),
         append=lambda old: old.model_copy(update={"messages": (*old.messages, _follow_up)}),
         model=Model(
             conversation=Conversation,
@@ -72,6 +72,7 @@ LIBRARIES = {
             data=TypeAdapter(Inline | Reference).validate_python,
             decode=partial(_validator.validate_python, by_name=False),
             encode=partial(_serializer.to_python, mode="json", by_alias=True, exclude_unset=True),
+            takes_type=True,
         ),
     )
 }

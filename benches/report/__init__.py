@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..libraries import OURS, PEERS, TYPED
-from ..operations import OPERATIONS
+from .. import race
+from ..rows import ROWS, Row
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,29 @@ class Target:
         )
 
 
+@dataclass(frozen=True)
+class Cell:
+    row: Row
+    workload: str
+    seconds: race.Times
+    obstacles: dict[str, str]  # why a library was not timed
+    best_peer: str | None
+    ratio: float | None
+
+
+@dataclass(frozen=True)
+class Memory:
+    workload: str
+    state: str
+    library: str
+    ratio: float  # over the size of the JSON
+
+
 @dataclass
 class Report:
     sizes: dict[str, int] = field(default_factory=dict)  # bytes, by workload
-    # By operation, workload and library. None where the library is unable.
-    seconds: dict[str, dict[str, dict[str, float | None]]] = field(default_factory=dict)
-    memory: dict[str, dict[str, float]] = field(default_factory=dict)  # over JSON size, by workload and library
+    cells: list[Cell] = field(default_factory=list)
+    memory: list[Memory] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -38,32 +55,14 @@ class Report:
             raise TypeError("a target needs at_most or at_least")
         self.targets.append(Target(name, measured, unit, at_most, at_least))
 
-    def time(self, operation: str, workload: str, library: str, seconds: float) -> None:
-        """Record a timing. Of several, the fastest counts."""
-        cell = self._cell(operation, workload)
-        cell[library] = min(seconds, cell.get(library) or seconds)
+    def cell(self, row: Row, workload: str, seconds: race.Times, obstacles: dict[str, str]) -> None:
+        self.cells.append(Cell(row, workload, seconds, obstacles, race.best_peer(seconds), race.ratio(seconds)))
+        for library, reason in obstacles.items():
+            if (note := f"Not timed on {workload}: {library} {reason}.") not in self.notes:
+                self.notes.append(note)
 
-    def unable(self, operation: str, workload: str, library: str, reason: str) -> None:
-        self._cell(operation, workload)[library] = None
-        if (note := f"Not timed where it is unable: on {workload}, {library} {reason}.") not in self.notes:
-            self.notes.append(note)
-
-    def _cell(self, operation: str, workload: str) -> dict[str, float | None]:
-        return self.seconds.setdefault(operation, {}).setdefault(workload, {})
-
-    def ratios(self) -> dict[str, dict[str, float | None]]:
-        """The best peer's time over ours, by row and workload. Where only typed peers compete, each has a row."""
-        rows = {}
-        for operation, cells in self.seconds.items():
-            if OPERATIONS.get(operation) == TYPED:
-                fields = {f"{operation}, beside {peer}": (peer,) for peer in TYPED if peer != OURS}
-            else:
-                fields = {operation: PEERS}
-            for label, peers in fields.items():
-                rows[label] = {workload: _ratio(cells.get(workload, {}), peers) for workload in self.sizes}
-        return rows
-
-
-def _ratio(times: dict[str, float | None], peers: tuple[str, ...]) -> float | None:
-    ours, theirs = times.get(OURS), [time for peer in peers if (time := times.get(peer))]
-    return min(theirs) / ours if ours and theirs else None
+    def ratios(self) -> dict[Row, list[float | None]]:
+        """The best peer's time over ours, for each row that was run, in the order of the workloads."""
+        found = {(cell.row, cell.workload): cell.ratio for cell in self.cells}
+        rows = sorted({cell.row for cell in self.cells}, key=ROWS.index)
+        return {row: [found.get((row, workload)) for workload in self.sizes] for row in rows}

@@ -5,10 +5,9 @@ import os
 import platform
 import re
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
-from ..libraries import PEERS
+from ..libraries import NAMES, OURS, RAW, installed_version
 from ..machine import processor, python_build
 from ..measure import ROOT
 from . import Report, chart, tables
@@ -18,7 +17,8 @@ DOCS = ROOT / "docs"
 
 
 def hardware() -> str:
-    packages = ", ".join(f"{name} {version(name)}" for name in ("ai-sdk-conversation", *PEERS) if name != "json")
+    labels = {name: name for name in NAMES if name not in ("json", RAW)} | {OURS: "ai-sdk-conversation"}
+    packages = ", ".join(f"{label} {installed_version(name) or 'not installed'}" for name, label in labels.items())
     machine = f"{processor()}, {os.cpu_count()} cores, {platform.system()} {platform.machine()}"
     return f"{machine}. {python_build()}.\n{packages}."
 
@@ -28,7 +28,7 @@ def text(report: Report) -> str:
         hardware(),
         report.targets and tables.targets(report),
         report.memory and tables.memory(report),
-        report.seconds and tables.ratios(report),
+        report.cells and tables.ratios(report),
         "\n".join(report.notes),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
@@ -42,7 +42,7 @@ def between_markers(page: str, name: str, content: str) -> str:
     return page
 
 
-def _updated(page: str, report: Report) -> str:
+def updated(page: str, report: Report) -> str:
     for table in (tables.ratios, tables.times, tables.memory, tables.targets):
         page = between_markers(page, table.__name__, table(report))
     return between_markers(page, "hardware", hardware())
@@ -50,13 +50,13 @@ def _updated(page: str, report: Report) -> str:
 
 def save(report: Report, *, publish_chart: bool, update_docs: bool) -> list[Path]:
     targets = [asdict(target) | {"met": target.met} for target in report.targets]
-    data = {"hardware": hardware(), **asdict(report), "targets": targets, "ratios": report.ratios()}
+    data = {"hardware": hardware(), **asdict(report), "targets": targets}
     files = {RESULTS / "report.json": json.dumps(data, indent=2) + "\n"}
-    if report.seconds:
+    if report.cells:
         files[(DOCS if publish_chart else RESULTS) / "speed.svg"] = chart.svg(report)
     if update_docs:
         page = DOCS / "performance.md"
-        files[page] = _updated(page.read_text(encoding="utf-8"), report)
+        files[page] = updated(page.read_text(encoding="utf-8"), report)
     RESULTS.mkdir(exist_ok=True)
     for path, content in files.items():
         path.write_text(content, encoding="utf-8")

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median
 
+from ..agreement import NOT_INSTALLED
 from ..libraries import NAMES
-from . import Report, Target
+from ..rows import ROWS
+from . import Cell, Report, Target
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], *, labels: int = 1) -> str:
@@ -38,30 +41,34 @@ def ratios(report: Report) -> str:
     def cell(ratio: float | None) -> str:
         return f"{times_faster(ratio)} (lost)" if ratio is not None and ratio < 1 else times_faster(ratio)
 
-    rows = [[label, *map(cell, row.values())] for label, row in report.ratios().items()]
-    return table(["Best peer's time over ours", *report.sizes], rows)
+    rows = [[row.title, row.spelling, *map(cell, ratios)] for row, ratios in report.ratios().items()]
+    return table(["Best peer's time over ours", "Input", *report.sizes], rows, labels=2)
+
+
+def _milliseconds(cell: Cell, library: str) -> str:
+    if library in cell.obstacles:
+        return "missing" if cell.obstacles[library] == NOT_INSTALLED else "unable"
+    return figure(median(cell.seconds[library]) * 1e3) if library in cell.seconds else ""
 
 
 def times(report: Report) -> str:
-    def cell(seconds: dict[str, float | None], library: str) -> str:
-        if library not in seconds:
-            return ""
-        return "unable" if (value := seconds[library]) is None else figure(value * 1e3)
-
     rows = [
-        [operation, workload, *(cell(seconds, library) for library in NAMES)]
-        for operation, cells in report.seconds.items()
-        for workload, seconds in cells.items()
+        [cell.row.title, cell.row.spelling, cell.workload, *(_milliseconds(cell, library) for library in NAMES)]
+        for cell in sorted(report.cells, key=lambda cell: ROWS.index(cell.row))
     ]
-    return table(["Milliseconds", "Workload", *NAMES], rows, labels=2)
+    return table(["Milliseconds", "Input", "Workload", *NAMES], rows, labels=3)
 
 
 def memory(report: Report) -> str:
+    names = [name for name in NAMES if any(each.library == name for each in report.memory)]
+    lines: dict[tuple[str, str], dict[str, str]] = {}
+    for each in sorted(report.memory, key=lambda each: list(report.sizes).index(each.workload)):
+        lines.setdefault((each.workload, each.state), {})[each.library] = f"{each.ratio:.2f}x"
     rows = [
-        [name, figure(report.sizes[name] / 1e6), *(f"{held[key]:.2f}x" if key in held else "n/a" for key in NAMES)]
-        for name, held in report.memory.items()
+        [workload, state, figure(report.sizes[workload] / 1e6), *(held.get(name, "n/a") for name in names)]
+        for (workload, state), held in lines.items()
     ]
-    return table(["Memory held over JSON size", "JSON, MB", *NAMES], rows)
+    return table(["Memory held over JSON size", "State", "JSON, MB", *names], rows, labels=2)
 
 
 def _target(target: Target) -> list[str]:
