@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from .gate import budgets, count
+from .gate import budgets, count, jobs
+from .operations import Operation
+from .spellings import Spelling
 
 BUDGET = {"load: chat": {"own": 0.5, "total": 0.25}}
 
@@ -38,6 +40,17 @@ def test_budgets_belong_to_one_platform_and_one_version_of_the_peer(tmp_path):
     path.write_text(path.read_text().replace("msgspec ", "msgspec 0."))
     with pytest.raises(count.GateError, match="is installed"):
         budgets.load(path)
+
+
+def test_every_operation_and_spelling_is_counted():
+    assert {row.operation for row in jobs.GATED_ROWS} == set(Operation)
+    assert {row.spelling for row in jobs.GATED_ROWS} == set(Spelling)
+
+
+def test_the_committed_budgets_name_what_is_counted():
+    names = {comparison.name for comparison in jobs.comparisons()}
+    for recorded in json.loads(budgets.FILE.read_text()).values():
+        assert recorded["ratios"].keys() == names
 
 
 def test_a_callee_is_counted_once_and_in_its_own_binary():
