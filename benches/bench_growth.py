@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
-from ai_sdk_conversation import Conversation, ConversationMessage, TextPart
+from ai_sdk_conversation import Conversation, ConversationMessage, TextPart, loads
 
 from . import prose
 from .generate import compact, message, snapshot, text
 from .libraries import OURS
 from .measure import fastest
-from .operations import one_pass
+from .operations import Operation, one_pass
 
 
 def many_messages(rng, count):
@@ -47,7 +47,7 @@ def test_time_per_byte(report, scale, rounds, shape):
     # Ten small snapshots against one large: the same bytes pass through the processor's caches.
     small = [compact(snapshot(make(rng, count))) for _ in range(10)]
     large = [compact(snapshot(make(rng, count * 10)))]
-    for operation in ("load", "load, read all"):
+    for operation in (Operation.LOAD, Operation.LOAD_READ):
         before, after = fastest(one_pass(operation, OURS, small), one_pass(operation, OURS, large), rounds=rounds)
         growth = (after / len(large[0])) / (before / sum(map(len, small)))
         report.target(f"Time per byte at 10x the size: {shape} ({operation})", growth, "x", at_most=1.5)
@@ -70,3 +70,30 @@ def test_appends(report, scale, rounds):
     short, long = fastest(partial(append_each, messages[:few]), partial(append_each, messages), rounds=rounds)
     name = f"{len(messages):,} appends over {few:,}, reading the last message after each"
     report.target(name, long / short, "x", at_most=15)
+
+
+def edit_chained(conversation, edits):
+    for edit in edits:
+        conversation = conversation.with_message(edit)
+
+
+def edit_branching(conversation, edits):
+    for edit in edits:
+        conversation.with_message(edit)
+
+
+EDITING = {"each on the last result": edit_chained, "each on the same conversation": edit_branching}
+
+
+@pytest.mark.parametrize("manner", EDITING, ids=["chained", "branching"])
+def test_editing_an_early_message(report, scale, rounds, manner):
+    def editing(length):
+        conversation = loads(compact(snapshot(many_messages(Random(0), length))))
+        early = conversation.messages[2]
+        edits = [early.replace(parts=[early.parts[0].replace(text=f"Draft {n}")]) for n in range(round(1000 * scale))]
+        return partial(EDITING[manner], conversation, edits)
+
+    few = round(1000 * scale)
+    short, long = fastest(editing(few), editing(few * 10), rounds=rounds)
+    name = f"`with_message` on an early message of {few * 10:,} over {few:,}, {manner}"
+    report.target(name, long / short, "x", at_most=2)

@@ -10,7 +10,7 @@ from ai_sdk_conversation import approvals, blobs, extensions, history
 
 from .agreement import obstacle
 from .measure import fastest
-from .operations import one_pass
+from .operations import Operation, one_pass
 
 POLICY = "v1"
 
@@ -86,15 +86,37 @@ def test_growth(report, scale, rounds, name):
     )
 
 
+def approve(conversation, turns):
+    for number in turns:
+        decided = approvals.decide(conversation, f"ask{number}", approved=True)
+        conversation = approvals.claim(decided, f"waiting{number}", policy_version=POLICY)
+    return conversation
+
+
+def test_approving_a_call(report, scale, rounds):
+    def approving(turns):
+        # The first approval is untimed, since it pays for any index that is made on first use.
+        first, *rest = range(turns)[-11:]
+        return partial(approve, approve(agent_history(turns), [first]), rest)
+
+    turns = round(250 * scale)
+    short, long = fastest(approving(turns), approving(turns * 10), rounds=rounds)
+    few, many = (len(agent_history(count).messages) for count in (turns, turns * 10))
+    name = f"approvals.decide and claim of one more call, at {many:,} messages over {few:,}"
+    report.target(name, long / short, "x", at_most=2)
+
+
 def test_strip(report, rounds, workload):
     if workload.built_in and workload.name != "media":
         pytest.skip("not the media workload")
     conversations = list(map(api.loads, workload.documents))
     if all(blobs.strip(conversation) == conversation for conversation in conversations):
         pytest.skip("holds no inline bytes")
-    if reason := obstacle("load", "msgspec", workload):
+    if reason := obstacle(Operation.LOAD, "msgspec", workload):
         pytest.skip(f"msgspec {reason}")
     strip, load = fastest(
-        lambda: list(map(blobs.strip, conversations)), one_pass("load", "msgspec", workload.documents), rounds=rounds
+        lambda: list(map(blobs.strip, conversations)),
+        one_pass(Operation.LOAD, "msgspec", workload.documents),
+        rounds=rounds,
     )
     report.target(f"blobs.strip of {workload.name} over msgspec's load", strip / load, "x", at_most=2)

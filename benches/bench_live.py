@@ -4,6 +4,7 @@ import asyncio
 import time
 from functools import partial
 
+from ai_sdk_conversation import ToolCallPart, ToolResultPart
 from ai_sdk_conversation.live import Delta, Resync, Threads, TurnCompleted
 from ai_sdk_conversation.stores import MemoryStore, SQLiteStore
 
@@ -11,6 +12,7 @@ from .measure import fastest
 
 DELTA = "word "
 DELTAS_EACH = 200
+RESULT = "word " * 4000
 
 
 async def stream_to_a_subscriber(deltas):
@@ -36,6 +38,29 @@ def test_a_long_reply(report, scale, rounds):
     report.notes.append(
         f"Live: a delta takes {long / counts[1] * 1e6:.1f} µs, with a subscriber and a turn of the event loop."
     )
+
+
+async def call_tools(calls):
+    async def respond(conversation, reply):
+        for number in range(calls):
+            call = reply.add(ToolCallPart(id=f"p{number}", call_id=f"c{number}", name="read", arguments={"n": number}))
+            reply.result(call.call_id, RESULT)
+            await asyncio.sleep(0)
+
+    async with Threads(store := MemoryStore(), respond) as threads:
+        chat = await threads.new()
+        await chat.send("Go on")
+        await chat.wait()
+    parts = (part for message in store.load(chat.id).messages for part in message.parts)
+    assert sum(isinstance(part, ToolResultPart) and not part.is_error for part in parts) == calls
+
+
+def test_many_tool_calls(report, scale, rounds):
+    few = round(100 * scale)
+    replies = [partial(lambda calls: asyncio.run(call_tools(calls)), calls) for calls in (few, few * 4)]
+    short, long = fastest(*replies, rounds=min(rounds, 3))
+    name = f"Live: `reply.add` and `reply.result` of {few * 4} calls with 20 kB results, over {few}"
+    report.target(name, long / short, "x", at_most=6)
 
 
 def words(name):
