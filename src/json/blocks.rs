@@ -24,6 +24,30 @@ pub struct Progress {
     pub has_stopped: bool,
 }
 
+impl Progress {
+    /// Over the first `whole` lanes, or up to a stop among them. `written` is given the lanes read.
+    #[inline(always)]
+    fn of<K: Kernel>(whole: usize, stops: u64, written: impl Fn(u64) -> usize) -> Self {
+        let (mut read, mut has_stopped) = (whole, false);
+        if stops & first::<K>(whole) != 0 {
+            keep_branch();
+            (read, has_stopped) = (stops.trailing_zeros() as usize, true);
+        }
+        let written = written(first::<K>(read));
+        Self {
+            read,
+            written,
+            has_stopped,
+        }
+    }
+}
+
+/// Keeps a choice a branch, which lets the next vector be loaded before this one's stops are known.
+#[inline(always)]
+fn keep_branch() {
+    std::hint::black_box(());
+}
+
 /// One bit for each byte, lowest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks {
@@ -65,10 +89,11 @@ pub fn special16(bytes: &[u8; 16]) -> u64 {
 
 /// The bits of the first `count` lanes.
 #[inline(always)]
-fn first(count: usize) -> u64 {
-    u64::MAX
-        .checked_shl(count as u32)
-        .map_or(u64::MAX, |rest| !rest)
+fn first<K: Kernel>(count: usize) -> u64 {
+    match K::WIDTH == 64 && count == 64 {
+        true => u64::MAX,
+        false => (1 << count) - 1,
+    }
 }
 
 #[inline(always)]
@@ -108,26 +133,17 @@ pub fn unescape<K: Kernel>(kernel: K, window: &Window, out: &mut [u8; ROOM]) -> 
     let stops = (ends | backslash.unless(unit | short) | is_rare).bits()
         | units & !(hex & hex >> 1 & hex >> 2 & hex >> 3);
     // An escape that may not fit in the vector begins the next one.
-    let cut = backslash.bits() & !first(K::WIDTH - 5);
-    let mut read = (cut.trailing_zeros() as usize).min(K::WIDTH);
-    let has_stopped = stops & first(read) != 0;
-    if has_stopped {
-        read = rarely(stops.trailing_zeros() as usize);
-    }
-    let kept = !(units << 3 | units << 4 | units << 5 | takes_two.bits()) & first(read);
+    let cut = backslash.bits() & !first::<K>(K::WIDTH - 5);
+    let kept = !(units << 3 | units << 4 | units << 5 | takes_two.bits());
     kernel.store_kept(spelled.1, kept, out);
-    let progress = Progress {
-        read,
-        written: count(kept),
-        has_stopped,
-    };
+    let whole = (cut.trailing_zeros() as usize).min(K::WIDTH);
+    let progress = Progress::of::<K>(
+        whole,
+        stops,
+        #[inline(always)]
+        |read| count(kept & read),
+    );
     (progress, units != 0)
-}
-
-/// Keeps a choice a branch, which lets the next vector be loaded before this one's stops are known.
-#[inline(always)]
-fn rarely(read: usize) -> usize {
-    std::hint::black_box(read)
 }
 
 /// The escapes in a vector of a canonical string, which does not begin inside one.
@@ -161,23 +177,26 @@ impl<K: Kernel> Escapes<K> {
         }
     }
 
-    /// How many lanes count, and the progress if `starts` are those that begin a character.
+    /// The progress if these lanes are kept, and these others are stops too.
     #[inline(always)]
-    fn progress(&self, stops: u64, starts: u64) -> (u64, Progress) {
+    fn progress(&self, kept: u64, stops: u64) -> Progress {
         let stops = self.stops | stops;
-        let mut read = K::WIDTH;
-        if stops != 0 {
-            read = rarely(stops.trailing_zeros() as usize);
-        } else if self.overhangs {
-            read = rarely(K::WIDTH - 1);
+        if stops == 0 && !self.overhangs {
+            return Progress::of::<K>(
+                K::WIDTH,
+                0,
+                #[inline(always)]
+                |read| count(kept & read),
+            );
         }
-        let kept = starts & !self.letters & first(read);
-        let progress = Progress {
-            read,
-            written: count(kept),
-            has_stopped: stops != 0,
-        };
-        (kept, progress)
+        keep_branch();
+        let whole = K::WIDTH - usize::from(self.overhangs);
+        Progress::of::<K>(
+            whole,
+            stops,
+            #[inline(always)]
+            |read| count(kept & read),
+        )
     }
 }
 
@@ -194,9 +213,8 @@ pub fn decode_ascii<K: Kernel>(kernel: K, window: &Window, out: &mut [u8; ROOM])
         };
     }
     let escapes = Escapes::of(bytes, kernel.bytes(&window[1..]));
-    let (kept, progress) = escapes.progress(bytes.is_high().bits(), u64::MAX);
-    kernel.store_kept(escapes.bytes.1, kept, out);
-    progress
+    kernel.store_kept(escapes.bytes.1, !escapes.letters, out);
+    escapes.progress(!escapes.letters, bytes.is_high().bits())
 }
 
 /// From a canonical string to UTF-16 units. It may end inside a character that it has written.
@@ -204,8 +222,7 @@ pub fn decode_ascii<K: Kernel>(kernel: K, window: &Window, out: &mut [u8; ROOM])
 pub fn decode<K: Kernel>(kernel: K, window: &Window, out: &mut [u16; WIDEST]) -> Progress {
     let (lead, second) = (kernel.bytes(window), kernel.bytes(&window[1..]));
     let escapes = Escapes::of(lead, second);
-    let starts = !lead.is_continuation().bits();
-    let (kept, progress) = escapes.progress(lead.is_at_least(0xf0).bits(), starts);
+    let kept = !(lead.is_continuation().bits() | escapes.letters);
 
     // As three bytes: a character of two has no top, and its lead stands in the middle.
     let takes_three = lead.is_at_least(0xe0);
@@ -216,7 +233,7 @@ pub fn decode<K: Kernel>(kernel: K, window: &Window, out: &mut [u16; WIDEST]) ->
     let low = is_wide.select(middle << 6 | last & 0x3f, escapes.bytes);
     let high = is_wide.select(top | middle >> 2 & 0x0f, kernel.all(0));
     kernel.store_units([low.1, high.1], kept, out);
-    progress
+    escapes.progress(kept, lead.is_at_least(0xf0).bits())
 }
 
 /// From code points, given as their low and high bytes, to UTF-8. Only `limit` of them count.
@@ -240,13 +257,8 @@ pub fn encode<K: Kernel, const ESCAPES: bool>(
         lead = is_escaped.select(kernel.all(b'\\'), low);
         letter = is_line.select(kernel.all(b'n'), is_tab.select(kernel.all(b't'), low));
     }
-    let mut read = limit.min(K::WIDTH);
-    let has_stopped = stops & first(read) != 0;
-    if has_stopped {
-        read = rarely(stops.trailing_zeros() as usize);
-    }
-    let (takes_three, counted) = (high.is_at_least(0x08), first(read));
-    let (seconds, thirds) = (seconds & counted, takes_three.bits() & counted);
+    let takes_three = high.is_at_least(0x08);
+    let thirds = takes_three.bits();
 
     let (middle, last) = ((high << 2 | low >> 6) & 0x3f, low & 0x3f | 0x80);
     let lead = is_ascii.select(lead, middle | 0xc0);
@@ -258,11 +270,8 @@ pub fn encode<K: Kernel, const ESCAPES: bool>(
         let second = takes_three.select(middle | 0x80, second);
         kernel.store_triples([lead.1, second.1, last.1], seconds, thirds, out);
     }
-    Progress {
-        read,
-        written: read + count(seconds) + count(thirds),
-        has_stopped,
-    }
+    let written = |read| count(read) + count(seconds & read) + count(thirds & read);
+    Progress::of::<K>(limit.min(K::WIDTH), stops, written)
 }
 
 #[cfg(test)]

@@ -85,7 +85,7 @@ fn shared(bytes: Bound<'_, PyBytes>) -> Bytes {
 
 /// The UTF-8 of JSON text, unless it has a surrogate. An exact `str` of ASCII is that already.
 fn utf8(text: &Bound<'_, PyString>) -> PyResult<Option<Bytes>> {
-    if text.is_exact_instance_of::<PyString>() && ffi::is_ascii(text) {
+    if ffi::ascii(text).is_some() {
         return Ok(Some(Bytes::Shared(Box::new(PyBackedStr::try_from(
             text.clone(),
         )?))));

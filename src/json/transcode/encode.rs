@@ -62,8 +62,19 @@ impl<P: Point, const ESCAPES: bool> Scan for Encode<'_, P, ESCAPES> {
 
     #[inline(always)]
     fn run<K: Kernel>(self, kernel: K) -> Allocated<bool> {
-        let Self { mut points, out } = self;
+        let Self { points: all, out } = self;
+        let mut points = all;
         while !points.is_empty() {
+            // A plain tail is written as the last whole vector, over what is there of it already.
+            if size_of::<P>() == 1 && points.len() < K::WIDTH && all.len() >= K::WIDTH {
+                let last = Bytes(kernel, P::load(kernel, &all[all.len() - K::WIDTH..])[0]);
+                if blocks::special(last) == 0 {
+                    out.truncate(out.len() - (K::WIDTH - points.len()));
+                    last.store(out.room::<WIDEST>()?);
+                    out.advance(K::WIDTH);
+                    break;
+                }
+            }
             let [low, high] = match points.len() >= K::WIDTH {
                 true => P::load(kernel, points),
                 false => with_window::<WIDEST, _, _>(
@@ -143,21 +154,41 @@ pub fn encode_utf8(text: &str, out: &mut Writer) -> Allocated {
 /// Appends up to 32 bytes as a string if they are plain ASCII, and says whether it did.
 #[inline(always)]
 fn encode_short(bytes: &[u8], out: &mut Writer) -> Allocated<bool> {
-    let [open, room @ ..] = out.room::<34>()?;
-    let is_plain = match bytes.len() {
-        0..4 => bytes.iter().zip(room.iter_mut()).all(|(&byte, place)| {
-            *place = byte;
-            matches!(byte, 0x20..0x80) && byte != b'"' && byte != b'\\'
-        }),
-        4..8 => copy_ends::<4>(bytes, room),
-        8..16 => copy_ends::<8>(bytes, room),
-        16..=32 => copy_ends::<16>(bytes, room),
-        _ => false,
-    };
-    if is_plain {
-        (*open, room[bytes.len()]) = (b'"', b'"');
-        out.advance(bytes.len() + 2);
-    }
+    encode_short_between([], bytes, [], out)
+}
+
+/// The same with some punctuation before and after it.
+#[inline(always)]
+pub fn encode_short_between<const A: usize, const B: usize>(
+    before: [u8; A],
+    bytes: &[u8],
+    after: [u8; B],
+    out: &mut Writer,
+) -> Allocated<bool> {
+    let mut is_plain = false;
+    out.fill(
+        #[inline(always)]
+        |room: &mut [u8; 40]| {
+            let (opening, body) = room.split_at_mut(A + 1);
+            is_plain = match bytes.len() {
+                8..16 => copy_ends::<8>(bytes, body),
+                16..=32 => copy_ends::<16>(bytes, body),
+                4..8 => copy_ends::<4>(bytes, body),
+                length @ 1..4 => {
+                    let (first, middle, last) = (bytes[0], bytes[length / 2], bytes[length - 1]);
+                    copy_ends::<4>(&[first, middle, last, last], body)
+                }
+                length => length == 0,
+            };
+            if !is_plain {
+                return 0;
+            }
+            opening[..A].copy_from_slice(&before);
+            (opening[A], body[bytes.len()]) = (b'"', b'"');
+            body[bytes.len() + 1..][..B].copy_from_slice(&after);
+            A + bytes.len() + 2 + B
+        },
+    )?;
     Ok(is_plain)
 }
 
@@ -170,13 +201,13 @@ fn copy_ends<const N: usize>(bytes: &[u8], out: &mut [u8]) -> bool {
     };
     out[..N].copy_from_slice(first);
     out[bytes.len() - N..bytes.len()].copy_from_slice(last);
-    // A short end is repeated to fill a word.
-    let word = |end: &[u8; N]| match end.first_chunk() {
-        Some(&whole) => u64::from_ne_bytes(whole),
-        None => u64::from(u32::from_ne_bytes([end[0], end[1], end[2], end[3]])) * 0x1_0000_0001,
-    };
-    0 == match (first.first_chunk(), last.first_chunk()) {
-        (Some(first), Some(last)) => special16(first) | special16(last),
-        _ => special16(&(u128::from(word(first)) << 64 | u128::from(word(last))).to_ne_bytes()),
+    match (first.first_chunk(), last.first_chunk()) {
+        (Some(first), Some(last)) => special16(first) | special16(last) == 0,
+        _ => {
+            let mut lanes = [0; 16];
+            lanes[..N].copy_from_slice(first);
+            lanes[N..2 * N].copy_from_slice(last);
+            special16(&lanes) & ((1 << (2 * N)) - 1) == 0
+        }
     }
 }

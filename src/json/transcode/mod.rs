@@ -4,7 +4,9 @@ mod decode;
 mod encode;
 
 pub use decode::{Decode, Decoder, Piece, Points};
-pub use encode::{Encode, Point, encode, encode_narrow, encode_utf8, to_utf8};
+pub use encode::{
+    Encode, Point, encode, encode_narrow, encode_short_between, encode_utf8, to_utf8,
+};
 
 #[cfg(test)]
 mod tests {

@@ -131,10 +131,31 @@ pub fn str_data<'a>(string: &'a Bound<'_, PyString>) -> PyResult<PyStringData<'a
     }
 }
 
-/// Whether a string holds only ASCII, by its flags.
-pub fn is_ascii(string: &Bound<'_, PyString>) -> bool {
-    // SAFETY: this reads the same bit field as `str_data`.
-    unsafe { ffi::PyUnicode_IS_COMPACT_ASCII(string.as_ptr()) != 0 }
+/// The bytes of an exact `str` that holds only ASCII, which nearly every key and id is.
+#[inline(always)]
+pub fn ascii<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a [u8]> {
+    let raw = value.cast_exact::<PyString>().ok()?.as_ptr();
+    // SAFETY: this reads the same bit field as `str_data`. Such a string has its bytes right after
+    // its header, for as long as it lives.
+    unsafe {
+        (ffi::PyUnicode_IS_COMPACT_ASCII(raw) != 0).then(|| {
+            let header = raw.cast::<ffi::PyASCIIObject>();
+            std::slice::from_raw_parts(header.add(1).cast(), (*header).length as usize)
+        })
+    }
+}
+
+#[inline(always)]
+pub fn set_item(
+    dict: &Bound<'_, PyDict>,
+    key: &Bound<'_, PyAny>,
+    value: &Bound<'_, PyAny>,
+) -> PyResult<()> {
+    // SAFETY: the three are live objects, and the first is a dict.
+    match unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } {
+        0 => Ok(()),
+        _ => Err(PyErr::fetch(dict.py())),
+    }
 }
 
 #[inline(always)]
@@ -280,16 +301,25 @@ pub fn next_item<'py>(
     dict: &Bound<'py, PyDict>,
     position: &mut ffi::Py_ssize_t,
 ) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-    let (py, mut key, mut value) = (dict.py(), std::ptr::null_mut(), std::ptr::null_mut());
+    let (py, mut key, mut value) = (dict.py(), MaybeUninit::uninit(), MaybeUninit::uninit());
     with_critical_section(dict, || {
-        // SAFETY: `PyDict_Next` checks the position against the dict as it is now. The references it
-        // lends are made our own before the lock is released or any other code can run.
+        // SAFETY: `PyDict_Next` checks the position against the dict as it is now. If it finds an item it
+        // lends two objects, which are made our own before the lock is released or any other code can run.
         unsafe {
-            let found = ffi::PyDict_Next(dict.as_ptr(), position, &mut key, &mut value) != 0;
+            let found = ffi::PyDict_Next(
+                dict.as_ptr(),
+                position,
+                key.as_mut_ptr(),
+                value.as_mut_ptr(),
+            ) != 0;
+            let borrowed = |py, object: *mut ffi::PyObject| {
+                std::hint::assert_unchecked(!object.is_null());
+                Bound::from_borrowed_ptr(py, object)
+            };
             found.then(|| {
                 (
-                    Bound::from_borrowed_ptr(py, key),
-                    Bound::from_borrowed_ptr(py, value),
+                    borrowed(py, key.assume_init()),
+                    borrowed(py, value.assume_init()),
                 )
             })
         }

@@ -139,10 +139,9 @@ fn write_members<'py>(
     const MAX_NODES: usize = 8 * MAX_TREE_NODES;
     let (list_key, mut nodes) = (list_key.into(), 0);
     while let Some((name, value)) = items.next()? {
-        let name = key_data(&name)?;
-        let key = match name {
-            PyStringData::Ucs1(name) => Key::of(name),
-            _ => None,
+        let key = match ffi::ascii(&name) {
+            Some(name) => Key::of(name),
+            None => other_key(&name)?,
         };
         match key {
             Some(key) if Some(key) == list_key && is_array(&value) => {
@@ -156,7 +155,7 @@ fn write_members<'py>(
                     written.map_err(|failure| failure.within(&format!(".{}", key.name())))
                 },
             )?,
-            None => write_extension(draft, name, &value, &mut nodes)?,
+            None => draft.apart(|draft| write_extension(draft, &name, &value, &mut nodes))?,
         }
         if nodes > MAX_NODES {
             return Err(describe::stop(Stop::TooManyNodes).into());
@@ -166,15 +165,23 @@ fn write_members<'py>(
 }
 
 #[inline(never)]
+fn other_key(name: &Bound<'_, PyAny>) -> Written<Option<Key>> {
+    Ok(match key_data(name)? {
+        PyStringData::Ucs1(name) => Key::of(name),
+        _ => None,
+    })
+}
+
 fn write_extension(
     draft: &mut Draft<'_>,
-    name: PyStringData<'_>,
+    name: &Bound<'_, PyAny>,
     value: &Bound<'_, PyAny>,
     nodes: &mut usize,
 ) -> Written {
     *nodes += 1;
     draft.extensions(|out, _| {
-        let key = write_key(out, name)?;
+        let key = out.len();
+        write_key(out, key_data(name)?)?;
         let written = write_counted(out, value, nodes).map(drop);
         written.map_err(|failure| failure.within(&step_of(out, key)))
     })

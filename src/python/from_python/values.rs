@@ -17,7 +17,6 @@ use pyo3::types::string::PyStringData;
 use pyo3::types::{
     PyBool, PyDict, PyFloat, PyInt, PyIterator, PyList, PyMapping, PyString, PyTuple,
 };
-use std::ops::Range;
 
 /// The items of any mapping.
 pub enum Items<'a, 'py> {
@@ -97,16 +96,21 @@ pub fn write_tree(out: &mut Writer, value: &Bound<'_, PyAny>) -> Written<Known> 
     write_counted(out, value, &mut 0)
 }
 
-/// The same, and adds to `nodes` how many it has if it is no string.
+/// The same, and adds to `nodes` about how many it has.
 #[inline(always)]
 pub fn write_counted(
     out: &mut Writer,
     value: &Bound<'_, PyAny>,
     nodes: &mut usize,
 ) -> Written<Known> {
-    if let Ok(string) = value.cast::<PyString>() {
-        return write_string(out, str_data(string)?).map(|()| Known::Tree);
+    match ffi::ascii(value) {
+        Some(ascii) => Ok(transcode::encode_narrow(ascii, out).map(|()| Known::Tree)?),
+        None => write_other(out, value, nodes),
     }
+}
+
+#[inline(never)]
+fn write_other(out: &mut Writer, value: &Bound<'_, PyAny>, nodes: &mut usize) -> Written<Known> {
     let mut tree = Tree {
         out,
         nodes: 1,
@@ -138,18 +142,16 @@ pub fn key_data<'a>(key: &'a Bound<'_, PyAny>) -> Written<PyStringData<'a>> {
     }
 }
 
-/// Writes `"key":`, and returns where the key lies.
-#[inline(always)]
-pub fn write_key(out: &mut Writer, key: PyStringData<'_>) -> Written<Range<usize>> {
-    let start = out.len();
+/// Writes `"key":`.
+pub fn write_key(out: &mut Writer, key: PyStringData<'_>) -> Written {
     write_string(out, key)?;
-    out.byte(b':')?;
-    Ok(start..out.len() - 1)
+    Ok(out.byte(b':')?)
 }
 
+/// The step of a path for the key that was written at `start`.
 #[cold]
-pub fn step_of(out: &Writer, key: Range<usize>) -> String {
-    describe::key_step(Str::trusted(&out[key]))
+pub fn step_of(out: &Writer, start: usize) -> String {
+    describe::key_step(Str::trusted(Value::trusted(&out[start..]).raw()))
 }
 
 /// Whether a key that differs from the others in Python is sure to differ in JSON. A subclass has
@@ -180,14 +182,16 @@ impl Tree<'_> {
         if self.nodes > Self::MAX_NODES {
             return Err(describe::stop(Stop::TooManyNodes).into());
         }
-        match value.cast::<PyString>() {
-            Ok(string) => write_string(self.out, str_data(string)?),
-            Err(_) => self.other(value, depth),
+        match ffi::ascii(value) {
+            Some(ascii) => Ok(transcode::encode_narrow(ascii, self.out)?),
+            None => self.other(value, depth),
         }
     }
 
     fn other(&mut self, value: &Bound<'_, PyAny>, depth: usize) -> Written {
-        if value.is_instance_of::<PyDict>() {
+        if let Ok(string) = value.cast::<PyString>() {
+            write_string(self.out, str_data(string)?)
+        } else if value.is_instance_of::<PyDict>() {
             self.object(value, depth)
         } else if value.is_none() {
             Ok(self.out.null()?)
@@ -210,14 +214,20 @@ impl Tree<'_> {
     #[inline(never)]
     fn array(&mut self, array: &Bound<'_, PyAny>, depth: usize) -> Written {
         self.out.byte(b'[')?;
-        each_element(array, |index, element| {
-            refuse_too_deep(depth)?;
-            if index > 0 {
-                self.out.byte(b',')?;
-            }
-            let written = self.value(element, depth + 1);
-            written.map_err(|failure| failure.leaving(array, format!("[{index}]")))
-        })?;
+        each_element(
+            array,
+            #[inline(always)]
+            |index, element| {
+                refuse_too_deep(depth)?;
+                if index > 0 {
+                    self.out.byte(b',')?;
+                }
+                match self.value(element, depth + 1) {
+                    Err(failure) => Err(failure.leaving(array, format!("[{index}]"))),
+                    written => written,
+                }
+            },
+        )?;
         Ok(self.out.byte(b']')?)
     }
 
@@ -233,19 +243,36 @@ impl Tree<'_> {
         let mut separator = b'{';
         while let Some((name, value)) = items.next()? {
             refuse_too_deep(depth)?;
-            self.out.byte(std::mem::replace(&mut separator, b','))?;
-            let data = key_data(&name)?;
-            if !stays_distinct(&name, data) {
-                self.known = Known::Nothing;
+            let start = self.out.len() + 1;
+            self.key(std::mem::replace(&mut separator, b','), &name)?;
+            if let Err(failure) = self.value(&value, depth + 1) {
+                return Err(failure.leaving(object, step_of(self.out, start)));
             }
-            let key = write_key(self.out, data)?;
-            let written = self.value(&value, depth + 1);
-            written.map_err(|failure| failure.leaving(object, step_of(self.out, key)))?;
         }
         if separator == b'{' {
             self.out.byte(b'{')?;
         }
         Ok(self.out.byte(b'}')?)
+    }
+
+    #[inline(always)]
+    fn key(&mut self, separator: u8, key: &Bound<'_, PyAny>) -> Written {
+        match ffi::ascii(key) {
+            Some(key) if transcode::encode_short_between([separator], key, *b":", self.out)? => {
+                Ok(())
+            }
+            _ => self.other_key(separator, key),
+        }
+    }
+
+    #[inline(never)]
+    fn other_key(&mut self, separator: u8, key: &Bound<'_, PyAny>) -> Written {
+        let data = key_data(key)?;
+        if !stays_distinct(key, data) {
+            self.known = Known::Nothing;
+        }
+        self.out.byte(separator)?;
+        write_key(self.out, data)
     }
 
     /// Goes through `int` itself, which a subclass cannot override. The size is checked first,

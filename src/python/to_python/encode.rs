@@ -150,7 +150,7 @@ impl<'py> Encoder<'_, 'py> {
             self.trees.add_members(&dict, cursor)?;
             Ok(dict.into_any())
         })?;
-        dict.set_item(intern!(py, "parts"), parts)?;
+        ffi::set_item(&dict, intern!(py, "parts"), &parts)?;
         Ok(dict.into_any())
     }
 
@@ -168,7 +168,7 @@ impl<'py> Encoder<'_, 'py> {
                 true => next_str(self.py, cursor)?.into_any(),
                 false => self.trees.build(cursor)?,
             };
-            dict.set_item(blank.key.bind(self.py), value)?;
+            ffi::set_item(&dict, blank.key.bind(self.py), &value)?;
         }
         cursor.take(template.tail);
         Ok(dict)

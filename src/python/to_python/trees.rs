@@ -118,7 +118,7 @@ impl<'py> Trees<'py> {
             let key = self.string(cursor, Position::Key)?;
             cursor.take(1);
             let value = self.value(cursor)?;
-            self.succeeded(dict.set_item(key, value))?;
+            self.succeeded(ffi::set_item(dict, &key, &value))?;
         }
         Some(())
     }
