@@ -4,7 +4,7 @@ The safe order is: load, `decide`, `claim`, save with compare-and-swap, run the 
 A fingerprint is no signature: whoever can edit a snapshot can edit its approvals.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from . import (
@@ -16,9 +16,10 @@ from . import (
     Part,
     ToolCallPart,
 )
-from ._shared.calls import CLAIMED, INPUT_PENDING, Call, CallState, Placed, calls_of, is_pending
+from ._shared.calls import CLAIMED, INPUT_PENDING, Call, CallState, Placed, call_of, is_pending, part_at
 from ._shared.edits import with_member
 from ._shared.fingerprint import fingerprint_of
+from ._shared.native import place_of, places_of_approval
 from ._shared.stand_ins import BLOB_MARK
 from ._shared.text import quoted
 
@@ -64,16 +65,18 @@ def _require_policy(policy_version: object) -> None:
         raise TypeError(f"policy_version must be a str, not {type(policy_version).__name__}")
 
 
-def _approvals(conversation: Conversation) -> Iterator[Placed[ApprovalPart]]:
-    for number, message in enumerate(conversation.messages):
-        for position, part in enumerate(message.parts):
-            if isinstance(part, ApprovalPart):
-                yield Placed(number, position, part)
-
-
 def pending(conversation: Conversation) -> list[ApprovalPart]:
     """Return the approvals that nobody has answered, oldest first."""
-    return [placed.part for placed in _approvals(conversation) if is_pending(placed.part)]
+    parts = (part for message in conversation.messages for part in message.parts)
+    return [part for part in parts if isinstance(part, ApprovalPart) and is_pending(part)]
+
+
+def _named(conversation: Conversation, id: str) -> list[Placed[ApprovalPart]]:
+    """Approval ids may repeat, so a part id comes first: a repeated answer must not fall to another approval."""
+    message, position = place_of(conversation, id) or (0, None)
+    if position is not None and isinstance((found := part_at(conversation, message, position)).part, ApprovalPart):
+        return [found]
+    return [part_at(conversation, *place) for place in places_of_approval(conversation, id)]
 
 
 def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversation:
@@ -84,11 +87,7 @@ def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversati
     """
     if not isinstance(approved, bool):
         raise TypeError(f"approved must be True or False, not {type(approved).__name__}")
-    everything = list(_approvals(conversation))
-    # Approval ids may repeat, so a part id comes first: a repeated answer must not fall to another approval.
-    named = [each for each in everything if each.part.id == id]
-    named = named or [each for each in everything if each.part.approval_id == id]
-    if not named or id is None:
+    if not (isinstance(id, str) and (named := _named(conversation, id))):
         raise _refusal("unknown_approval", f"no approval has the id {quoted(str(id))}")
     waiting = [each for each in named if is_pending(each.part)]
     if not waiting:
@@ -131,7 +130,7 @@ def claim(conversation: Conversation, call_id: str, *, policy_version: str) -> C
 def _verified(conversation: Conversation, call_id: str, policy_version: str) -> Call:
     _require_policy(policy_version)
     name = f"call {quoted(call_id)}"
-    if not (call := calls_of(conversation).get(call_id)):
+    if not (call := call_of(conversation, call_id)):
         raise _refusal("unknown_call", f"there is no {name}")
     if call.state is CallState.ANSWERED:
         raise _refusal("already_answered", f"{name} already has a result", call.final_results[0])

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from .. import (
     ApprovalPart,
@@ -14,6 +14,7 @@ from .. import (
     ToolCallPart,
     ToolResultPart,
 )
+from .native import places_of_call
 
 UNFINISHED = (ConversationMessageStatus.PENDING, ConversationMessageStatus.STREAMING)
 """The statuses of a message that is still being written."""
@@ -111,20 +112,34 @@ class Call:
         return CallState[decision.part.status.name] if (decision := self.decision) else CallState.UNASKED
 
 
+def part_at(conversation: Conversation, message: int, position: int) -> Placed[Any]:
+    return Placed(message, position, conversation.messages[message].parts[position])
+
+
+def call_of(conversation: Conversation, call_id: str) -> Call | None:
+    """One call, found by the index in a time that does not grow with the history."""
+    places = places_of_call(conversation, call_id) if isinstance(call_id, str) else []
+    return _gathered(part_at(conversation, *place) for place in places).get(call_id)
+
+
 def calls_of(conversation: Conversation) -> dict[str, Call]:
     """By call id, in the order of the calls."""
-    calls: dict[str, Call] = {}
-    approvals, results = [], []
-    for number, message in enumerate(conversation.messages):
-        for position, part in enumerate(message.parts):
-            if isinstance(part, ToolCallPart):
-                calls[part.call_id] = Call(Placed(number, position, part))
-            elif isinstance(part, ToolResultPart):
-                results.append(Placed(number, position, part))
-            elif isinstance(part, ApprovalPart):
-                approvals.append(Placed(number, position, part))
-    for approval in approvals:
-        calls[approval.part.call_id].approvals.append(approval)
-    for result in results:
-        calls[result.part.call_id].results.append(result)
+    return _gathered(
+        Placed(number, position, part)
+        for number, message in enumerate(conversation.messages)
+        for position, part in enumerate(message.parts)
+        if isinstance(part, OfCall)
+    )
+
+
+def _gathered(parts: Iterable[Placed[Any]]) -> dict[str, Call]:
+    calls, others = {}, []
+    for placed in parts:
+        if isinstance(placed.part, ToolCallPart):
+            calls[placed.part.call_id] = Call(placed)
+        else:
+            others.append(placed)
+    for placed in others:
+        call = calls[placed.part.call_id]
+        (call.approvals if isinstance(placed.part, ApprovalPart) else call.results).append(placed)
     return calls

@@ -17,6 +17,9 @@ __all__ = [
     "json_of",
     "next_user_text",
     "path_of",
+    "place_of",
+    "places_of_approval",
+    "places_of_call",
 ]
 
 Record = _core._Record
@@ -40,6 +43,15 @@ path_of = _core._path
 
 changed_messages = _core._changed_messages
 """The index and JSON of each message that an older version does not have in the same place."""
+
+place_of = _core._place_of
+"""The index of the message that has or holds an id, and that of the part or else None. None if nothing has it."""
+
+places_of_call = _core._places_of_call
+"""The message and part indexes of the call with a call id, if any, then of its approvals and results."""
+
+places_of_approval = _core._places_of_approval
+"""The message and part indexes of the approvals with an `approval_id`."""
 
 apply_edits = _core._edited
 next_user_text = _core._next_user_text

@@ -10,14 +10,15 @@ A conversation needs each call id once, and the responder goes on using the prov
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from .. import ApprovalPart, ConversationException, ConversationPart, ToolCallPart
-from .._shared.calls import CLAIMED, OfCall, calls_of, is_final
+from .._shared.calls import CLAIMED, OfCall, call_of, calls_of, is_final
 from .._shared.edits import with_member
 from ._draft import Draft
 
-_SUFFIX = "(?:-[0-9a-f]{8})?"
+_SUFFIX = "-[0-9a-f]{8}"
 
 
 class CallIds:
@@ -47,7 +48,7 @@ class CallIds:
     def put(self, part: OfCall) -> OfCall:
         """Adds the part to the draft, and returns it as it is stored."""
         id = self._parts.get(part.id, part.id)
-        old = next((each for each in self._draft.added if each.id == id), None)
+        old = self._draft.added(id)
         if isinstance(part, ToolCallPart):
             call_id = self._id_of_call(part, old)
         else:
@@ -89,34 +90,38 @@ class CallIds:
 
     def _id_of_call(self, call: ToolCallPart, old: ConversationPart | None) -> str:
         if isinstance(old, ToolCallPart) and old.call_id in (call.call_id, *self._calls.get(call.call_id, ())):
-            is_answered = old.call_id in self._with(is_final)
-            if not is_answered:
+            if not self._has(old.call_id, is_final):
                 return old.call_id
             if (old.name, old.arguments) == (call.name, call.arguments):
                 self._repeated[old.call_id] = call
                 return old.call_id
-        try:
-            self._draft.conversation.tool_call(call.call_id)
-        except KeyError:
-            return call.call_id
-        return _fresh(call.call_id)
+        return _fresh(call.call_id) if self._draft.call(call.call_id) else call.call_id
 
     def _first_without(
         self, given: str, matches: Callable[[ConversationPart], bool], old: ConversationPart | None = None
     ) -> str:
         """If each call of that name has such a part, this is the call of the part being replaced, or the newest."""
-        known = self._calls.get(given) or self._open_in_history(given) or [given]
-        done = self._with(matches) | self._answered_late
-        fallback = old.call_id if isinstance(old, OfCall) and old.call_id in known else known[-1]
-        return next((id for id in known if id not in done), fallback)
+        known = []
+        for id in self._calls.get(given) or self._open_in_history(given):
+            if not (self._has(id, matches) or id in self._answered_late):
+                return id
+            known.append(id)
+        known = known or [given]
+        return old.call_id if isinstance(old, OfCall) and old.call_id in known else known[-1]
 
-    def _open_in_history(self, given: str) -> list[str]:
-        """The calls of that name which an earlier turn left for an approval."""
-        name, calls = re.compile(re.escape(given) + _SUFFIX), calls_of(self._draft.conversation)
-        return [id for id, call in calls.items() if name.fullmatch(id) and not call.final_results]
+    def _open_in_history(self, given: str) -> Iterator[str]:
+        """The calls of that name which an earlier turn left for an approval. Only a suffixed one takes a search."""
+        if (call := call_of(self._draft.history, given)) and not (call.final_results or self._has(given, is_final)):
+            yield given
+        suffixed = re.compile(re.escape(given) + _SUFFIX)
+        yield from (id for id in self._left_open if suffixed.fullmatch(id) and not self._has(id, is_final))
 
-    def _with(self, matches: Callable[[ConversationPart], bool]) -> set[str]:
-        return {part.call_id for part in self._draft.added if isinstance(part, OfCall) and matches(part)}
+    @cached_property
+    def _left_open(self) -> list[str]:
+        return [id for id, call in calls_of(self._draft.history).items() if not call.final_results]
+
+    def _has(self, call_id: str, matches: Callable[[ConversationPart], bool]) -> bool:
+        return any(map(matches, self._draft.added_for(call_id)))
 
 
 def _is_approval(part: ConversationPart) -> bool:

@@ -1,16 +1,19 @@
 """The assistant's message while it is being written."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
-from .. import Conversation, ConversationMessage, ConversationPart, ReasoningPart, TextPart
-from .._shared.calls import CLAIMED
+from .. import Conversation, ConversationMessage, ConversationPart, ReasoningPart, TextPart, ToolCallPart
+from .._shared.calls import CLAIMED, OfCall
 from .._shared.edits import with_member
+from .._shared.native import place_of, places_of_call
 from .._shared.text import joined
-from ._events import Delta, Event, MessageUpdated
+from ._events import Delta, MessageUpdated
+from ._subscribers import Subscribers
 
 Kind: TypeAlias = Literal["text", "reasoning"]
 
@@ -42,14 +45,19 @@ class _Streaming:
 
 
 class Draft:
-    """A reply on top of the thread as its turn found it. It is valid after every change, and announces each."""
+    """A reply on top of the thread as its turn found it. It is valid after every change, and announces each.
 
-    def __init__(self, history: Conversation, emit: Callable[[Event], None]) -> None:
+    The message is joined from its parts only when someone looks, so adding one costs the same however many there are.
+    """
+
+    def __init__(self, history: Conversation, subscribers: Subscribers) -> None:
         self.id = new_id("msg")
-        self._history = history
-        self._emit = emit
+        self.history = history
+        self._subscribers = subscribers
         self._metadata = created_now()
         self._parts: dict[str, ConversationPart | _Streaming] = {}
+        self._of_calls: defaultdict[str, dict[str, OfCall]] = defaultdict(dict)
+        """The parts that have a call id, by that and then by their own."""
         self._open: _Streaming | None = None
         self._built: Conversation | None = None
 
@@ -60,10 +68,19 @@ class Draft:
             self._built = self._build(self._parts, self._metadata)
         return self._built
 
-    @property
-    def added(self) -> Iterator[ConversationPart]:
-        """The parts that were not streamed."""
-        return (part for part in self._parts.values() if not isinstance(part, _Streaming))
+    def added(self, id: str) -> ConversationPart | None:
+        """The part with this id, unless it was streamed."""
+        return None if isinstance(part := self._parts.get(id), _Streaming) else part
+
+    def added_for(self, call_id: str) -> Collection[OfCall]:
+        """The reply's parts with this call id."""
+        return self._of_calls.get(call_id, {}).values()
+
+    def call(self, call_id: str) -> ToolCallPart | None:
+        """The call with this call id, in the reply or in the history."""
+        if places_of_call(self.history, call_id):
+            return self.history.tool_call(call_id)
+        return next((part for part in self.added_for(call_id) if isinstance(part, ToolCallPart)), None)
 
     def stream(self, kind: Kind, delta: str) -> None:
         if not delta:
@@ -87,24 +104,34 @@ class Draft:
 
     def put(self, part: ConversationPart) -> None:
         old = self._parts.get(part.id)
-        self._change(self._parts | {part.id: part}, self._metadata)
+        self._built = None if self._surely_fits(part) else self._build(self._parts | {part.id: part}, self._metadata)
+        self._parts[part.id] = part
+        if isinstance(old, OfCall):
+            del self._of_calls[old.call_id][old.id]
+        if isinstance(part, OfCall):
+            self._of_calls[part.call_id][part.id] = part
+        self._announce()
         if old is None:
             self.end_part()
         elif old is self._open:
             self._open = None
 
     def annotate(self, metadata: dict[str, Any]) -> None:
-        self._change(self._parts, self._metadata | metadata)
+        bare = ConversationMessage(id=self.id, role="assistant", metadata=self._metadata | metadata, parts=[])
+        # From the snapshot, so that the app changing its own objects later changes nothing here.
+        self._metadata, self._built = dict(bare.metadata), None
+        self._announce()
 
     def mark_claimed(self, call_id: str) -> None:
         """The call is in this reply or in the history."""
-        call = with_member(self.conversation.tool_call(call_id), CLAIMED, True)
-        if call.id in self._parts:
-            return self.put(call)
-        holder = next(each for each in reversed(self._history.messages) if any(p.id == call.id for p in each.parts))
-        holder = holder.replace(parts=[call if part.id == call.id else part for part in holder.parts])
-        self._history, self._built = self._history.with_message(holder), None
-        self._emit(MessageUpdated(holder))
+        if (call := self.call(call_id)) and call.id in self._parts:
+            return self.put(with_member(call, CLAIMED, True))
+        number, position = places_of_call(self.history, call_id)[0]
+        parts = list((holder := self.history.messages[number]).parts)
+        parts[position] = with_member(parts[position], CLAIMED, True)
+        holder = holder.replace(parts=parts)
+        self.history, self._built = self.history.with_message(holder), None
+        self._subscribers.emit(MessageUpdated(holder))
 
     def end_part(self) -> None:
         if self._open:
@@ -121,19 +148,23 @@ class Draft:
         if delta:
             part.deltas.append(delta)
             self._parts[part.id], self._built = part, None
-            self._emit(Delta(self.id, part.id, part.kind, delta))
+            self._subscribers.emit(Delta(self.id, part.id, part.kind, delta))
 
-    def _change(self, parts: dict[str, ConversationPart | _Streaming], metadata: dict[str, Any]) -> None:
-        self._built = self._build(parts, metadata)
-        # From the snapshot, so that the app changing its own objects later changes nothing here.
-        self._parts, self._metadata = parts, dict(self._built.messages[-1].metadata)
-        self._announce()
+    def _surely_fits(self, part: ConversationPart) -> bool:
+        """Whether the ids allow it. Any other part is tried in the whole conversation, which words the refusal."""
+        old = self._parts.get(part.id)
+        if isinstance(old, ToolCallPart):
+            return isinstance(part, ToolCallPart) and part.call_id == old.call_id
+        if part.id == self.id or place_of(self.history, part.id):
+            return False
+        return not isinstance(part, OfCall) or (self.call(part.call_id) is None) == isinstance(part, ToolCallPart)
 
     def _announce(self) -> None:
-        self._emit(MessageUpdated(self.conversation.messages[-1]))
+        if self._subscribers.is_anyone_keeping_up:
+            self._subscribers.emit(MessageUpdated(self.conversation.messages[-1]))
 
     def _build(self, parts: dict[str, ConversationPart | _Streaming], metadata: dict[str, Any]) -> Conversation:
         whole = [part.part() if isinstance(part, _Streaming) else part for part in parts.values()]
         status = "streaming" if whole else "pending"
         message = ConversationMessage(id=self.id, role="assistant", status=status, metadata=metadata, parts=whole)
-        return self._history.append(message)
+        return self.history.append(message)

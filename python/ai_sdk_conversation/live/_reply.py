@@ -76,12 +76,10 @@ class Reply:
 
         A tool that outlives its turn may still do this, and its result replaces the one that says "unknown".
         """
-        try:
-            call = self._draft.conversation.tool_call(self._ids.to_answer(call_id))
-        except KeyError:
+        if not (call := self._draft.call(self._ids.to_answer(call_id))):
             self._turn.require_open()
             reason = f"no tool_call in the conversation has the callId {quoted(call_id)}"
-            raise ConversationValidationException.at("$.callId", reason, "unknown_call_id") from None
+            raise ConversationValidationException.at("$.callId", reason, "unknown_call_id")
         self.add(tool_result(call, value, id=new_id("part"), is_error=is_error))
 
     def annotate(self, **metadata: object) -> None:

@@ -109,6 +109,11 @@ class Subscribers:
             subscription._end()
         return subscription
 
+    @property
+    def is_anyone_keeping_up(self) -> bool:
+        """Whether a change is worth announcing. One that has missed events will be told the whole anyway."""
+        return any(not (each._has_missed or each._is_ended) for each in self._subscriptions)
+
     def emit(self, event: Event) -> None:
         if self._subscriptions:
             size = _size_of(event)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from math import inf
 
 from .. import Conversation, ToolCallPart, ToolResultPart, approvals
-from .._shared.calls import calls_of, is_synthetic
+from .._shared.calls import call_of, is_synthetic
 from .._shared.native import changed_messages
 from . import _endings
 from ._context import Context, Tasks, clock, log, within
@@ -39,7 +39,7 @@ class Turn:
         self._context, self._saver, self._tasks, self._subscribers = context, saver, tasks, subscribers
         self._on_late_result = on_late_result
         self._start = start
-        self._draft = Draft(start, subscribers.emit)
+        self._draft = Draft(start, subscribers)
         self._ended: Conversation | None = None
         self._saved = self._draft.conversation
         """The own view that was last saved."""
@@ -136,7 +136,7 @@ class Turn:
 
     def add_late(self, result: ToolResultPart) -> None:
         """Takes the result of a tool that has outlived the turn."""
-        call = calls_of(self.own).get(result.call_id)
+        call = call_of(self.own, result.call_id)
         if not call or not all(is_synthetic(each.part) for each in call.final_results):
             raise RuntimeError(_ENDED)
         reply = self.own.messages[-1]

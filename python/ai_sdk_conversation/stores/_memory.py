@@ -1,3 +1,4 @@
+import os
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +9,11 @@ from .. import Conversation
 from .._shared.native import digest
 from ._contract import Expected, Rank, Scope, Store, page, require_expected
 from ._summary import ConversationSummary, summarise
+
+# One lock serves every store, so that a fork can wait for it and never copies a store in mid-change.
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,24 +28,23 @@ class MemoryStore(Store):
 
     def __init__(self) -> None:
         super().__init__()
-        self._lock = threading.Lock()
         self._threads: dict[Scope, dict[str, _Thread]] = {}
         self._below: dict[Scope, Counter[str]] = {}
         """For each scope, how many threads there are under each name just below it."""
 
     def _list(self, limit: int | None, after: Rank | None) -> Sequence[ConversationSummary]:
-        with self._lock:
+        with _lock:
             summaries = [thread.summary for thread in self._threads.get(self._scope, {}).values()]
         return page(summaries, limit, after)
 
     def _load(self, id: str) -> Conversation | None:
-        with self._lock:
+        with _lock:
             thread = self._threads.get(self._scope, {}).get(id)
         return thread.conversation if thread else None
 
     def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None:
         new = _Thread(conversation, digest(conversation), summarise(conversation, updated_at or datetime.now(UTC)))
-        with self._lock:
+        with _lock:
             old = self._threads.get(self._scope, {}).get(conversation.id)
             stored = old.digest if old else None
             require_expected(conversation, expected, stored, lambda: old.conversation if old else None)
@@ -49,7 +54,7 @@ class MemoryStore(Store):
                 self._count(+1)
 
     def _delete(self, id: str) -> bool:
-        with self._lock:
+        with _lock:
             if old := self._threads.get(self._scope, {}).pop(id, None):
                 self._count(-1)
         return old is not None
@@ -59,5 +64,5 @@ class MemoryStore(Store):
             self._below.setdefault(self._scope[:depth], Counter())[name] += change
 
     def _scopes(self) -> Sequence[Scope]:
-        with self._lock:
+        with _lock:
             return [(*self._scope, name) for name, count in self._below.get(self._scope, Counter()).items() if count]
