@@ -4,7 +4,7 @@ use super::reference;
 use super::scanning::assert_is_canonical;
 use ai_sdk_conversation::error::{Code, Result};
 use ai_sdk_conversation::json::syntax::without_mark;
-use ai_sdk_conversation::json::{Value, indent};
+use ai_sdk_conversation::json::{Document, Value, Writer, indent};
 use ai_sdk_conversation::model::build::{self, Repeats};
 use ai_sdk_conversation::model::{self, Bytes, Conversation, Message, Record};
 use ai_sdk_conversation::schema::Shape;
@@ -63,9 +63,9 @@ fn dumped(conversation: &Conversation) -> Vec<u8> {
 fn reaches_a_fixed_point(conversation: &Conversation, expected: &Outcome) {
     let written = dumped(conversation);
     assert_is_canonical(&written);
-    let mut indented = Vec::new();
-    indent::write(&written, 1, &mut indented).unwrap();
-    for text in [&written, &indented] {
+    let mut indented = Writer::default();
+    indent::write(Document::parse(&written).unwrap().root(), 1, &mut indented).unwrap();
+    for text in [&written[..], &indented] {
         assert_eq!(&outcome(&model::load(text)), expected);
     }
 }

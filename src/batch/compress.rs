@@ -1,8 +1,12 @@
 //! gzip and zstd, in and out.
 
+use crate::memory;
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use std::io::{self, BufReader, Read, Write};
+
+/// More than the buffers and the state that either library allocates from Rust for one stream.
+const STATE: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {
@@ -29,6 +33,7 @@ impl Compression {
     }
 
     pub fn reader(self, input: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
+        memory::ensure(STATE)?;
         let input = BufReader::with_capacity(64 << 10, input);
         Ok(match self {
             Self::Gzip => Box::new(MultiGzDecoder::new(input)),
@@ -42,20 +47,38 @@ impl Compression {
     }
 }
 
+/// Bytes in memory, whose lack is an error.
+#[derive(Default)]
+pub struct Collected(Vec<u8>);
+
+impl Write for Collected {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.try_reserve(bytes.len())?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// One compressed stream, whose bytes are collected as they come.
 pub enum Compressor {
-    Gzip(Box<GzEncoder<Vec<u8>>>),
-    Zstd(zstd::Encoder<'static, Vec<u8>>),
+    Gzip(Box<GzEncoder<Collected>>),
+    Zstd(zstd::Encoder<'static, Collected>),
 }
 
 impl Compressor {
     pub fn new(compression: Compression) -> io::Result<Self> {
+        memory::ensure(STATE)?;
         Ok(match compression {
-            Compression::Gzip => {
-                Self::Gzip(Box::new(GzEncoder::new(Vec::new(), Default::default())))
-            }
+            Compression::Gzip => Self::Gzip(Box::new(GzEncoder::new(
+                Collected::default(),
+                Default::default(),
+            ))),
             Compression::Zstd => {
-                let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                let mut encoder =
+                    zstd::Encoder::new(Collected::default(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
                 Self::Zstd(encoder)
             }
@@ -67,13 +90,14 @@ impl Compressor {
             Self::Gzip(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut()),
             Self::Zstd(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut()),
         };
-        out.map(std::mem::take)
+        out.map(|collected| std::mem::take(&mut collected.0))
     }
 
     pub fn finish(self) -> io::Result<Vec<u8>> {
-        match self {
+        let collected = match self {
             Self::Gzip(encoder) => encoder.finish(),
             Self::Zstd(encoder) => encoder.finish(),
-        }
+        };
+        collected.map(|collected| collected.0)
     }
 }

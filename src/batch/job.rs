@@ -6,6 +6,7 @@ use super::stats::Stats;
 use crate::error::{Code, Error, Result};
 use crate::json::Document;
 use crate::json::syntax::without_mark;
+use crate::memory;
 use crate::model::{self, Bytes, Conversation};
 use arrow_array::RecordBatch;
 use std::ops::Range;
@@ -97,7 +98,7 @@ impl Job {
         mut import: Option<Import<'_>>,
     ) -> (Output, Option<Vec<u8>>) {
         let bytes = Arc::new(chunk.bytes);
-        let mut rows = (self.task == Task::Rows).then(Rows::default);
+        let mut rows = None;
         let mut output = Output {
             source,
             progress: chunk.progress,
@@ -106,6 +107,13 @@ impl Job {
             ..Output::default()
         };
         for piece in &chunk.pieces {
+            // Room for this piece's result, and for the errors of running out afterwards.
+            if output.records.try_reserve(3).is_err() || memory::check().is_err() {
+                output
+                    .records
+                    .push((piece.start.line, Err(Error::out_of_memory())));
+                break;
+            }
             let error = match &piece.content {
                 Content::Record => {
                     match self.record(&bytes, piece, &mut import, &mut output, &mut rows) {
@@ -133,7 +141,10 @@ impl Job {
                 }
             }
         }
-        output.rows = rows.map(|mut rows| rows.finish());
+        match rows.map(|mut rows| rows.finish()).transpose() {
+            Ok(batch) => output.rows = batch,
+            Err(error) => output.records.push((0, Err(error.into()))),
+        }
         output.weight += 1024 + 512 * output.records.len();
         output.weight += output.rejects.capacity() + output.lines.capacity();
         output.weight += output
@@ -177,7 +188,8 @@ impl Job {
                     .add(&shared()?, output.source, line)?
             }
             Task::Rows => {
-                rows.get_or_insert_default()
+                let own = rows.take().map_or_else(Rows::new, Ok)?;
+                rows.insert(own)
                     .add(&shared()?, &self.names[output.source], line)?
             }
             Task::Copy => {

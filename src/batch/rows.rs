@@ -11,29 +11,61 @@ use arrow_array::{ArrayRef, RecordBatch};
 use std::borrow::Cow;
 use std::sync::Arc;
 
+/// Arrow's builders abort when memory runs out, so it is asked for ahead of them.
+#[derive(Default)]
+struct Room {
+    taken: usize,
+    assured: usize,
+}
+
+impl Room {
+    /// What the builders take before they have a row.
+    const EMPTY: usize = 1 << 19;
+    /// What a row takes beside its text.
+    const ROW: usize = 160;
+
+    fn take(&mut self, bytes: usize) -> Allocated {
+        self.taken += bytes;
+        if self.taken > self.assured {
+            // A column doubles as it grows, and may be copied meanwhile.
+            memory::ensure(5 * self.taken)?;
+            self.assured = self.taken + self.taken / 2;
+        }
+        Ok(())
+    }
+}
+
 /// The columns, each with its builder, how to take its kind of array, and whether it can be null.
 macro_rules! columns {
     ($($name:ident: $builder:ident $cast:ident $nullable:literal,)*) => {
-        #[derive(Default)]
-        pub struct Rows { $($name: $builder,)* }
+        pub struct Rows { room: Room, $($name: $builder,)* }
 
         impl Rows {
-            pub fn finish(&mut self) -> RecordBatch {
+            pub fn new() -> Allocated<Self> {
+                memory::ensure(Room::EMPTY)?;
+                Ok(Self { room: Room::default(), $($name: $builder::default(),)* })
+            }
+
+            pub fn finish(&mut self) -> Allocated<RecordBatch> {
+                memory::ensure(Room::EMPTY)?;
+                self.room = Room::default();
                 let columns = [$((
                     stringify!($name).trim_start_matches("r#"),
                     Arc::new(self.$name.finish()) as ArrayRef,
                     $nullable,
                 ),)*];
-                RecordBatch::try_from_iter_with_nullable(columns).expect("each row fills each column")
+                Ok(RecordBatch::try_from_iter_with_nullable(columns).expect("each row fills each column"))
             }
 
             /// Adds the rows of a batch that [`Rows::finish`] made.
-            pub fn append(&mut self, batch: &RecordBatch) {
+            pub fn append(&mut self, batch: &RecordBatch) -> Allocated {
+                self.room.take(batch.get_array_memory_size())?;
                 let mut columns = batch.columns().iter();
                 $(if let Some(column) = columns.next() {
                     // Only a string column can fail, and only when 64-bit offsets overflow.
                     _ = self.$name.append_array(column.$cast());
                 })*
+                Ok(())
             }
         }
     };
@@ -74,6 +106,15 @@ impl Rows {
                 let tool_name = lossy(tool_name(conversation, part))?;
                 let media_type =
                     lossy(part.string("mimeType").or_else(|| part.string("mediaType")))?;
+                let shared = [
+                    source,
+                    &conversation_id,
+                    &message_id,
+                    tool_name.as_deref().unwrap_or(""),
+                ];
+                let own = part.json().len() - part.data().map_or(0, |data| data.json().len());
+                self.room
+                    .take(Room::ROW + own + shared.map(str::len).iter().sum::<usize>())?;
                 self.source.append_value(source);
                 self.line.append_value(line as i64);
                 self.conversation_id.append_value(&conversation_id);
@@ -97,7 +138,6 @@ impl Rows {
                 self.media_type.append_option(media_type);
                 self.byte_size
                     .append_option(part.inline_size().map(|size| size as i64));
-                memory::check()?;
             }
         }
         Ok(())

@@ -83,6 +83,9 @@ impl Stream {
 }
 
 fn unreadable(error: &io::Error) -> Error {
+    if error.kind() == io::ErrorKind::OutOfMemory {
+        return Error::out_of_memory();
+    }
     Error::new(Code::Unreadable, format!("cannot be read: {error}"))
 }
 

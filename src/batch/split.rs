@@ -104,7 +104,10 @@ impl Splitter {
         let used = self.cut(&mut cutter, &mut chunk);
         self.cutter = Some(cutter);
         if used > 0 {
-            spare.extend_from_slice(&self.buffer[used..]);
+            match spare.try_reserve(self.buffer.len() - used) {
+                Ok(()) => spare.extend_from_slice(&self.buffer[used..]),
+                Err(error) => (self.input, self.searched) = (Input::Ended(Some(error.into())), 0),
+            }
             chunk.bytes = std::mem::replace(&mut self.buffer, std::mem::take(spare));
             self.searched = self.searched.saturating_sub(used);
         }
@@ -168,7 +171,8 @@ impl Splitter {
     fn cut(&mut self, cutter: &mut Cutter, chunk: &mut Chunk) -> usize {
         let mut used = 0;
         self.has_backlog = true;
-        while chunk.pieces.len() < MAX_PIECES {
+        // The end of the input may add two pieces. Without room for them the rest waits its turn.
+        while chunk.pieces.len() < MAX_PIECES && chunk.pieces.try_reserve(2).is_ok() {
             match cutter.find(&self.buffer, self.searched) {
                 Ok(cut) => {
                     chunk.pieces.extend(self.piece(cutter, used, &cut));

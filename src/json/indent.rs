@@ -1,9 +1,11 @@
 //! Lays canonical text out on lines, as Python's `json.dumps(indent=...)` does.
 
-use super::{closer_of, string};
-use std::io::{self, Write};
+use super::{Value, Writer, closer_of, string};
+use crate::memory::Allocated;
 
-pub fn write(text: &[u8], indent: usize, out: &mut impl Write) -> io::Result<()> {
+/// `value` has nothing after it.
+pub fn write(value: Value<'_>, indent: usize, out: &mut Writer) -> Allocated {
+    let text = value.with_slack();
     let mut depth = 0;
     let mut written = 0;
     let mut at = 0;
@@ -12,8 +14,8 @@ pub fn write(text: &[u8], indent: usize, out: &mut impl Write) -> io::Result<()>
             b'"' => string::skip(text, at),
             b'{' | b'[' if text[at + 1] == closer_of(byte) => at + 2,
             b':' => {
-                out.write_all(&text[written..=at])?;
-                out.write_all(b" ")?;
+                out.raw(&text[written..=at])?;
+                out.byte(b' ')?;
                 written = at + 1;
                 written
             }
@@ -21,7 +23,7 @@ pub fn write(text: &[u8], indent: usize, out: &mut impl Write) -> io::Result<()>
                 let closes = matches!(byte, b'}' | b']');
                 let line_end = at + usize::from(!closes);
                 depth = depth + usize::from(matches!(byte, b'{' | b'[')) - usize::from(closes);
-                out.write_all(&text[written..line_end])?;
+                out.raw(&text[written..line_end])?;
                 new_line(depth.saturating_mul(indent), out)?;
                 written = line_end;
                 at + 1
@@ -30,15 +32,15 @@ pub fn write(text: &[u8], indent: usize, out: &mut impl Write) -> io::Result<()>
         };
         at = next;
     }
-    out.write_all(&text[written..])
+    out.raw(&text[written..])
 }
 
-fn new_line(mut spaces: usize, out: &mut impl Write) -> io::Result<()> {
+fn new_line(mut spaces: usize, out: &mut Writer) -> Allocated {
     const SPACES: [u8; 64] = [b' '; 64];
-    out.write_all(b"\n")?;
+    out.byte(b'\n')?;
     while spaces > 0 {
         let now = spaces.min(SPACES.len());
-        out.write_all(&SPACES[..now])?;
+        out.first(&SPACES, now)?;
         spaces -= now;
     }
     Ok(())

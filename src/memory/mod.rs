@@ -29,11 +29,23 @@ impl From<hashbrown::TryReserveError> for OutOfMemory {
     }
 }
 
+impl From<OutOfMemory> for std::io::Error {
+    fn from(_: OutOfMemory) -> Self {
+        std::io::ErrorKind::OutOfMemory.into()
+    }
+}
+
 #[inline]
 pub fn with_capacity<T>(capacity: usize) -> Allocated<Vec<T>> {
     let mut list = Vec::new();
     list.try_reserve_exact(capacity)?;
     Ok(list)
+}
+
+/// Fails unless `size` bytes are to be had now. It goes before a library that would abort instead.
+#[cold]
+pub fn ensure(size: usize) -> Allocated {
+    with_capacity::<u8>(size).map(|probe| drop(std::hint::black_box(probe)))
 }
 
 #[inline(always)]

@@ -3,22 +3,32 @@
 //! They carry a call as far as its next [`check`], and pay for wording the error.
 #![allow(unsafe_code)]
 
-use super::{Allocated, OutOfMemory, SMALL};
+use super::{Allocated, SMALL};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-const BLOCKS: usize = 128;
-const ALIGNMENT: usize = 128;
+/// The reserve has many blocks of this size, and then a few of [`SMALL`].
+const TINY: usize = 256;
+const TINY_BLOCKS: usize = 4096;
+const BLOCKS: usize = TINY_BLOCKS + 128;
+const SIZE: usize = start_of(BLOCKS);
 
-/// Until it is used this costs address space alone.
-#[repr(align(128))]
-struct Reserve(UnsafeCell<[[u8; SMALL]; BLOCKS]>);
+const fn start_of(block: usize) -> usize {
+    match block.checked_sub(TINY_BLOCKS) {
+        Some(larger) => TINY_BLOCKS * TINY + larger * SMALL,
+        None => block * TINY,
+    }
+}
+
+/// Until it is used this costs address space alone. Each block is aligned as it is.
+#[repr(align(256))]
+struct Reserve(UnsafeCell<[u8; SIZE]>);
 
 // SAFETY: only the thread that sets a block's flag in `TAKEN` gets a pointer to that block.
 unsafe impl Sync for Reserve {}
 
-static RESERVE: Reserve = Reserve(UnsafeCell::new([[0; SMALL]; BLOCKS]));
+static RESERVE: Reserve = Reserve(UnsafeCell::new([0; SIZE]));
 static TAKEN: [AtomicBool; BLOCKS] = [const { AtomicBool::new(false) }; BLOCKS];
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
 
@@ -27,31 +37,37 @@ static IN_USE: AtomicUsize = AtomicUsize::new(0);
 pub fn check() -> Allocated {
     match IN_USE.load(Ordering::Relaxed) {
         0 => Ok(()),
-        _ => probe(),
+        _ => super::ensure(SMALL + 1),
     }
 }
 
 #[cold]
-fn probe() -> Allocated {
-    let probe = super::with_capacity::<u8>(SMALL + 1).map(std::hint::black_box);
-    probe.map(drop).map_err(|_| OutOfMemory)
-}
-
-#[cold]
 fn take(layout: Layout) -> *mut u8 {
-    let fits = layout.size() <= SMALL && layout.align() <= ALIGNMENT;
-    let claim = |taken: &AtomicBool| fits && !taken.swap(true, Ordering::Acquire);
-    let Some(index) = TAKEN.iter().position(claim) else {
+    let first = match layout.size() {
+        _ if layout.align() > align_of::<Reserve>() => BLOCKS,
+        ..=TINY => 0,
+        size if size <= SMALL => TINY_BLOCKS,
+        _ => BLOCKS,
+    };
+    let Some(block) = (first..BLOCKS).find(|&block| !TAKEN[block].swap(true, Ordering::Acquire))
+    else {
         return std::ptr::null_mut();
     };
     IN_USE.fetch_add(1, Ordering::Relaxed);
-    RESERVE.0.get().cast::<u8>().wrapping_add(index * SMALL)
+    RESERVE.0.get().cast::<u8>().wrapping_add(start_of(block))
 }
 
 /// The flag of the block at `pointer`, if that is in the reserve.
 #[inline(always)]
 fn flag_of(pointer: *mut u8) -> Option<&'static AtomicBool> {
-    TAKEN.get(pointer.addr().wrapping_sub(RESERVE.0.get().addr()) / SMALL)
+    let offset = pointer.addr().wrapping_sub(RESERVE.0.get().addr());
+    if offset >= SIZE {
+        return None;
+    }
+    TAKEN.get(match offset.checked_sub(start_of(TINY_BLOCKS)) {
+        Some(beyond) => TINY_BLOCKS + beyond / SMALL,
+        None => offset / TINY,
+    })
 }
 
 pub struct WithReserve;

@@ -5,7 +5,7 @@ use super::from_python::{self, copied_unless_exact, is_bytes_like};
 use super::runtime::{self, detach_if_large};
 use super::{ffi, to_python};
 use crate::error::Error;
-use crate::json::{Document, indent, transcode, unicode};
+use crate::json::{Document, Value, Writer, indent, transcode, unicode};
 use crate::model::build::{self, Repeats};
 use crate::model::{self, Bytes, Record};
 use crate::schema::Shape;
@@ -122,10 +122,10 @@ fn dumps<'py>(
             "indent must be None, or from 0 to 1024",
         ));
     };
-    let compact = compact.as_bytes();
-    PyBytes::new_with_writer(py, compact.len(), |out| {
-        Ok(indent::write(compact, indent, out)?)
-    })
+    let mut indented = Writer::expecting(compact.as_bytes().len() / 2 * 3);
+    indent::write(Value::trusted(compact.as_bytes()), indent, &mut indented)?;
+    drop(compact);
+    ffi::copied_bytes(py, &indented)
 }
 
 /// Converts conversations to and from plain JSON values.

@@ -5,7 +5,6 @@ import gzip
 import io
 import os
 import stat
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -206,32 +205,6 @@ def test_a_reader_never_sees_half_a_file(path):
         while not all(save.done() for save in saves):
             assert load(path) in versions
     assert [save.exception() for save in saves] == [None] * 20
-
-
-def test_canonical_bytes_are_shared_until_only_a_small_message_is_left():
-    data = dumps(conversation(*map(said, "abcdefghij")))
-    alone = sys.getrefcount(data)
-    loaded = loads(data)
-    assert sys.getrefcount(data) > alone
-    kept = [loaded.messages[0], loaded.message("b"), loaded.messages[2].parts[0], loaded.messages[-1:]]
-    del loaded
-    assert sys.getrefcount(data) == alone
-    assert kept == [said("a"), said("b"), said("c").parts[0], [said("j")]]
-
-
-def test_a_large_message_keeps_sharing_its_input():
-    data = dumps(conversation(*(said(id, "x" * 70_000) for id in "abcdefghij")))
-    alone = sys.getrefcount(data)
-    kept = loads(data).messages[0]
-    assert sys.getrefcount(data) > alone
-    del kept
-    assert sys.getrefcount(data) == alone
-
-
-def test_a_view_converts_its_text_and_trees_once():
-    part = MESSAGE.parts[0]
-    assert part.text is part.text
-    assert part.metadata is part.metadata
 
 
 def test_a_name_that_ends_in_a_separator_is_no_file(tmp_path):

@@ -18,7 +18,7 @@ from ai_sdk_conversation import (
     thaw,
 )
 from tests import reference, samples
-from tests.strategies import RESPELLINGS, construct, containers, documents, randoms, respell, strings, trees
+from tests.strategies import RESPELLINGS, construct, containers, documents, randoms, records, respell, strings, trees
 from tests.support import TRIP, call, compact, conversation, message, nested, outcome
 
 decode, encode = ConversationCodec.decode, ConversationCodec.encode
@@ -210,3 +210,25 @@ def test_mutated_documents_are_judged_as_the_reference_judges_them(document, ran
         for read, source in (decode, mutant), (loads, compact(mutant)), (loads, json.dumps(mutant)):
             verdict, loaded = outcome(read, source)
             assert (verdict, compact(loaded and encode(loaded))) == (expected, compact(canonical)), source
+
+
+@given(subjects, randoms)
+def test_decode_and_loads_give_the_same_bytes_and_errors_in_any_order(document, random):
+    def verdict(read, source):
+        try:
+            return compact(json.loads(dumps(read(source))))
+        except ConversationException as error:
+            return error.code, error.path
+
+    for _ in range(3):
+        damaged = copy.deepcopy(document)
+        record, fields = random.choice(list(records(damaged)))
+        if random.random() < 0.7:
+            record[random.choice(list(fields))] = random.choice([None, "", "x", 1, False, True, {}, [], [{}]])
+        shuffled = json.loads(
+            json.dumps(damaged), object_pairs_hook=lambda pairs: dict(random.sample(pairs, len(pairs)))
+        )
+        # A repeated key sends a message the long way round, where the validator reads all of it.
+        text = json.dumps(shuffled)
+        by_the_long_way = text.replace('"role": ', '"role": 0, "role": ')
+        assert verdict(decode, shuffled) == verdict(loads, text) == verdict(loads, by_the_long_way)

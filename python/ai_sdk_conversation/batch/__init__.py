@@ -183,7 +183,7 @@ def to_arrow(
     """
     shards, settings = expand(sources), Settings(format, workers, max_bytes)
 
-    def steps() -> Iterator[_core._Step]:
+    def steps() -> Iterator[_core._ChunkResult]:
         try:
             yield from _engine.checked_steps(Reading(shards, settings, progress), "rows", on_error or _engine.reject)
         except Rejected as rejected:

@@ -15,7 +15,7 @@ class ArrowParts:
     Nothing is read until such a library asks, and each reading starts from the beginning.
     """
 
-    def __init__(self, steps: Callable[[], Iterator[_core._Step]]) -> None:
+    def __init__(self, steps: Callable[[], Iterator[_core._ChunkResult]]) -> None:
         self._steps = steps
 
     def __arrow_c_schema__(self) -> object:
@@ -25,7 +25,7 @@ class ArrowParts:
         return _core._arrow_stream(self._steps())
 
 
-def write_parquet(steps: Iterator[_core._Step], file: BinaryIO, lines_before: int) -> None:
+def write_parquet(steps: Iterator[_core._ChunkResult], file: BinaryIO, lines_before: int) -> None:
     with needs_extra("parquet", "Writing Parquet"):
         import pyarrow
         import pyarrow.compute
@@ -33,7 +33,7 @@ def write_parquet(steps: Iterator[_core._Step], file: BinaryIO, lines_before: in
 
     failures: list[BaseException] = []
 
-    def watched() -> Iterator[_core._Step]:
+    def watched() -> Iterator[_core._ChunkResult]:
         # An exception would cross the C interface as mere text.
         try:
             yield from steps

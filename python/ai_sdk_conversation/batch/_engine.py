@@ -71,11 +71,13 @@ class Reading:
         self.progress = progress
         self.tally = Tally()
 
-    def steps(self, task: str, *, keeps_rejects: bool = False) -> Generator[_core._Step, None, None]:
+    def steps(self, task: str, *, keeps_rejects: bool = False) -> Generator[_core._ChunkResult, None, None]:
         workers = self.settings.workers or _cores()
         done, total = 0, total_size(self.shards)
         read = _foreign.reader(self.settings.format)
-        with closing(_core._Run(self.shards, task, workers, self.settings.max_bytes, keeps_rejects, read)) as run:
+        with closing(
+            _core._RunningJob(self.shards, task, workers, self.settings.max_bytes, keeps_rejects, read)
+        ) as run:
             for step in run:
                 self.tally.valid += step.valid
                 self.tally.line_breaks = step.line_breaks or 0
@@ -89,7 +91,7 @@ class Reading:
                     self.tally.largest.append(LargeConversation(size, id, self.shards[shard].name, line))
                 self.tally.counts = {name: Counter(each) for name, each in counts.items()}
 
-    def records(self, step: _core._Step) -> Iterator[Record]:
+    def records(self, step: _core._ChunkResult) -> Iterator[Record]:
         name = self.shards[step.shard].name
         for line, found in step.records:
             yield Record(name, line, found) if isinstance(found, Conversation) else Record(name, line, None, found)
@@ -115,7 +117,7 @@ def refuse_to_lose_records(rejects: str, settings: Settings) -> None:
 
 def checked_steps(
     reading: Reading, task: str, on_error: OnError | None, rejects: _output.Write | None = None
-) -> Generator[_core._Step, None, None]:
+) -> Generator[_core._ChunkResult, None, None]:
     """The steps of a task, with their bad records dealt with."""
     with closing(reading.steps(task, keeps_rejects=rejects is not None)) as steps:
         for step in steps:

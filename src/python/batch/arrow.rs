@@ -1,6 +1,6 @@
 //! The rows of a run as an Arrow C stream.
 
-use super::Step;
+use super::ChunkResult;
 use crate::batch::rows::Rows;
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
@@ -14,29 +14,32 @@ use pyo3::types::{PyCapsule, PyIterator};
 const BATCH_BYTES: usize = 8 << 20;
 
 /// Pulls from a Python iterator of steps, which is where bad records and progress are dealt with.
-struct Reader(Option<Py<PyIterator>>);
+struct Reader {
+    steps: Option<Py<PyIterator>>,
+    schema: SchemaRef,
+}
 
 impl Reader {
     fn read(&mut self, py: Python<'_>) -> PyResult<Option<RecordBatch>> {
-        let Some(steps) = &self.0 else {
+        let Some(steps) = &self.steps else {
             return Ok(None);
         };
-        let (mut rows, mut size) = (Rows::default(), 0);
+        let (mut rows, mut size) = (Rows::new()?, 0);
         for step in steps.bind(py).clone() {
-            if let Some(batch) = &step?.cast::<Step>()?.get().rows {
-                rows.append(batch);
+            if let Some(batch) = &step?.cast::<ChunkResult>()?.get().rows {
+                rows.append(batch)?;
                 size += batch.get_array_memory_size();
             }
             if size >= BATCH_BYTES {
-                let batch = rows.finish();
+                let batch = rows.finish()?;
                 if batch.num_rows() > 0 {
                     return Ok(Some(batch));
                 }
                 size = 0;
             }
         }
-        self.0 = None;
-        Ok(Some(rows.finish()).filter(|batch| batch.num_rows() > 0))
+        self.steps = None;
+        Ok(Some(rows.finish()?).filter(|batch| batch.num_rows() > 0))
     }
 }
 
@@ -54,8 +57,12 @@ impl Iterator for Reader {
 
 impl RecordBatchReader for Reader {
     fn schema(&self) -> SchemaRef {
-        Rows::default().finish().schema()
+        self.schema.clone()
     }
+}
+
+fn rows_schema() -> PyResult<SchemaRef> {
+    Ok(Rows::new()?.finish()?.schema())
 }
 
 /// A capsule of an `ArrowArrayStream` over an iterator of steps.
@@ -63,7 +70,8 @@ impl RecordBatchReader for Reader {
 #[pyo3(name = "_arrow_stream")]
 pub fn stream(steps: Bound<'_, PyIterator>) -> PyResult<Bound<'_, PyCapsule>> {
     let py = steps.py();
-    let stream = FFI_ArrowArrayStream::new(Box::new(Reader(Some(steps.unbind()))));
+    let (steps, schema) = (Some(steps.unbind()), rows_schema()?);
+    let stream = FFI_ArrowArrayStream::new(Box::new(Reader { steps, schema }));
     PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
 }
 
@@ -71,7 +79,7 @@ pub fn stream(steps: Bound<'_, PyIterator>) -> PyResult<Bound<'_, PyCapsule>> {
 #[pyfunction]
 #[pyo3(name = "_arrow_schema")]
 pub fn schema(py: Python<'_>) -> PyResult<Bound<'_, PyCapsule>> {
-    let schema = FFI_ArrowSchema::try_from(&*Reader(None).schema());
+    let schema = FFI_ArrowSchema::try_from(&*rows_schema()?);
     let schema = schema.map_err(|error| PySystemError::new_err(error.to_string()))?;
     PyCapsule::new_with_value(py, schema, c"arrow_schema")
 }

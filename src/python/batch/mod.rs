@@ -39,8 +39,8 @@ impl Shard<'_> {
 }
 
 /// A job that is running. It yields a step for each chunk, in input order.
-#[pyclass(name = "_Run", module = "ai_sdk_conversation._core")]
-struct Run {
+#[pyclass(name = "_RunningJob", module = "ai_sdk_conversation._core")]
+struct RunningJob {
     pipeline: Option<Pipeline>,
     ready: std::vec::IntoIter<Output>,
     stats: Stats,
@@ -48,7 +48,7 @@ struct Run {
     read: Option<Py<PyAny>>,
 }
 
-impl Run {
+impl RunningJob {
     fn finished(&self, py: Python<'_>, output: Output) -> PyResult<Output> {
         let (Some(read), Some(pipeline)) = (&self.read, &self.pipeline) else {
             return Ok(output);
@@ -79,7 +79,7 @@ fn import(read: &Bound<'_, PyAny>, json: &[u8]) -> PyResult<Result<model::Conver
 }
 
 #[pymethods]
-impl Run {
+impl RunningJob {
     #[new]
     fn new(
         shards: Vec<Shard<'_>>,
@@ -120,14 +120,14 @@ impl Run {
         this
     }
 
-    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Step>> {
+    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<ChunkResult>> {
         loop {
             if let Some(output) = self.ready.next() {
                 let mut output = self.finished(py, output)?;
                 if let Some(stats) = output.stats.take() {
                     self.stats.merge(*stats)?;
                 }
-                return Step::new(py, output).map(Some);
+                return ChunkResult::new(py, output).map(Some);
             }
             let Some(pipeline) = &mut self.pipeline else {
                 return Ok(None);
@@ -153,8 +153,8 @@ impl Run {
 }
 
 /// What came of one chunk.
-#[pyclass(name = "_Step", module = "ai_sdk_conversation._core", frozen)]
-struct Step {
+#[pyclass(name = "_ChunkResult", module = "ai_sdk_conversation._core", frozen)]
+struct ChunkResult {
     #[pyo3(get)]
     shard: usize,
     #[pyo3(get)]
@@ -173,22 +173,23 @@ struct Step {
     rows: Option<arrow_array::RecordBatch>,
 }
 
-impl Step {
+impl ChunkResult {
     fn new(py: Python<'_>, output: Output) -> PyResult<Self> {
-        let records = output.records.into_iter().map(|(line, loaded)| {
+        let mut records = crate::memory::with_capacity(output.records.len())?;
+        for (line, loaded) in output.records {
             let value = match loaded {
                 Ok(conversation) => view_of(py, model::Record::Conversation(conversation))?,
                 Err(error) if error.code == Code::OutOfMemory => return Err(error.into()),
                 Err(error) => runtime::exception(py, &error)?,
             };
-            Ok((line, value.unbind()))
-        });
+            records.push((line, value.unbind()));
+        }
         Ok(Self {
             shard: output.source,
             progress: output.progress,
             line_breaks: output.line_breaks,
             valid: output.valid,
-            records: records.collect::<PyResult<_>>()?,
+            records,
             rejects: ffi::copied_bytes(py, &output.rejects)?.unbind(),
             lines: ffi::copied_bytes(py, &output.lines)?.unbind(),
             rows: output.rows,
@@ -241,8 +242,8 @@ fn is_plain_lines(py: Python<'_>, shard: Shard<'_>, max_bytes: i128) -> PyResult
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("_LARGEST", batch::stats::LARGEST)?;
-    module.add_class::<Run>()?;
-    module.add_class::<Step>()?;
+    module.add_class::<RunningJob>()?;
+    module.add_class::<ChunkResult>()?;
     module.add_class::<Compressor>()?;
     module.add_function(wrap_pyfunction!(is_plain_lines, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::stream, module)?)?;
