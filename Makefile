@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=loadfile
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test test-minimum lint format bench bench-check fuzz
+.PHONY: build demo test test-minimum test-sanitized lint format bench bench-check fuzz
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -39,6 +39,20 @@ $(MINIMUM)/.ready: $(VENV)/.ready .ci/minimums.py
 
 test-minimum: build $(MINIMUM)/.ready
 	AICONV_NO_SKIPS=1 PYTHONPATH=$(abspath python) $(MINIMUM)/bin/pytest $(PARALLEL) -k "($(USES_AN_EXTRA)) and not test_browser" $(ARGS)
+
+# A copy of the package gets a core with AddressSanitizer. Left out are the tests that cap the address space, which it
+# cannot work under. It needs GCC's runtime for that, and Linux.
+SANITIZED := target/sanitized
+HOST = $(shell rustc --print host-tuple)
+
+test-sanitized: build
+	RUSTC_BOOTSTRAP=1 PYO3_BUILD_EXTENSION_MODULE=1 RUSTFLAGS="-Zsanitizer=address -Zexternal-clangrt -Cdebug-assertions" \
+		cargo build --locked --features python --target $(HOST) --target-dir $(SANITIZED) --config profile.dev.opt-level=1
+	rm -rf $(SANITIZED)/python && cp -r python $(SANITIZED)/python
+	cp $(SANITIZED)/$(HOST)/debug/libai_sdk_conversation.so $(SANITIZED)/python/ai_sdk_conversation/_core.*.so
+	LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
+		PYTHONPATH=$(abspath $(SANITIZED)/python) $(BIN)/pytest $(PARALLEL) tests/codec \
+		--ignore=tests/codec/test_hostile.py --ignore=tests/codec/test_out_of_memory.py $(ARGS)
 
 lint: build
 	cargo fmt --check

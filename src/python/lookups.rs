@@ -2,10 +2,11 @@
 //!
 //! A place is the index of a message, and that of a part in it or else None.
 
-use super::classes::Conversation;
+use super::classes::{Conversation, view_of};
 use super::ffi;
 use super::from_python::with_str;
-use crate::model::{Place, Reference};
+use crate::model::{Place, Record, Reference};
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
@@ -61,7 +62,24 @@ fn places_of_approval<'py>(
     ffi::new_list(py, places.len(), |n| place(py, places[n]))
 }
 
+/// A new view of the part at a place.
+#[pyfunction]
+#[pyo3(name = "_fresh_part")]
+fn fresh_part<'py>(
+    conversation: &Bound<'py, Conversation>,
+    message: usize,
+    position: usize,
+) -> PyResult<Bound<'py, PyAny>> {
+    let message = Conversation::of(conversation).messages.get(message);
+    let message = message.map(|message| message.taken_out()).transpose()?;
+    match message.and_then(|message| message.part(position)) {
+        Some(part) => view_of(conversation.py(), Record::Part(part)),
+        None => Err(PyIndexError::new_err("no part is there")),
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(fresh_part, module)?)?;
     module.add_function(wrap_pyfunction!(place_of, module)?)?;
     module.add_function(wrap_pyfunction!(places_of_call, module)?)?;
     module.add_function(wrap_pyfunction!(places_of_approval, module)?)

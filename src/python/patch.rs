@@ -100,7 +100,10 @@ impl Edit {
 /// A record with the edits made, validated anew.
 #[pyfunction]
 #[pyo3(name = "_edited")]
-fn edited<'py>(view: &Bound<'py, View>, edits: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyAny>> {
+fn edited<'py>(
+    record: &Bound<'py, View>,
+    edits: &Bound<'py, PyList>,
+) -> PyResult<Bound<'py, PyAny>> {
     let missing = || PyLookupError::new_err("the path of an edit is not in the record");
     let mut parsed = memory::with_capacity(edits.len())?;
     for edit in edits {
@@ -113,8 +116,8 @@ fn edited<'py>(view: &Bound<'py, View>, edits: &Bound<'py, PyList>) -> PyResult<
         Err(Refusal::OutOfMemory) => return Err(OutOfMemory.into()),
     }
     view_of(
-        view.py(),
-        edit::patched(&view.get().record, patch)?.ok_or_else(missing)?,
+        record.py(),
+        edit::patched(&record.get().record, patch)?.ok_or_else(missing)?,
     )
 }
 

@@ -14,7 +14,7 @@ from .. import (
     ToolCallPart,
     ToolResultPart,
 )
-from .native import places_of_call
+from .native import fresh_part, places_of_call
 
 UNFINISHED = (ConversationMessageStatus.PENDING, ConversationMessageStatus.STREAMING)
 """The statuses of a message that is still being written."""
@@ -113,7 +113,8 @@ class Call:
 
 
 def part_at(conversation: Conversation, message: int, position: int) -> Placed[Any]:
-    return Placed(message, position, conversation.messages[message].parts[position])
+    """It is read afresh, since a tool must not run on a kept view that someone has forced a change into."""
+    return Placed(message, position, fresh_part(conversation, message, position))
 
 
 def call_of(conversation: Conversation, call_id: str) -> Call | None:

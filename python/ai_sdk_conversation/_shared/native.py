@@ -14,6 +14,7 @@ __all__ = [
     "apply_edits",
     "changed_messages",
     "digest",
+    "fresh_part",
     "json_of",
     "next_user_text",
     "path_of",
@@ -43,6 +44,9 @@ path_of = _core._path
 
 changed_messages = _core._changed_messages
 """The index and JSON of each message that an older version does not have in the same place."""
+
+fresh_part = _core._fresh_part
+"""A new view of the part at a message and part index, where `messages` and `parts` give the one that is kept."""
 
 place_of = _core._place_of
 """The index of the message that has or holds an id, and that of the part or else None. None if nothing has it."""
