@@ -13,6 +13,8 @@ use super::{Message, Reference};
 use crate::error::{Code, Error, Result};
 use crate::json::{Str, describe};
 use crate::memory::{self, Allocated};
+use crate::schema::{Kind, PartEntry};
+use hashbrown::HashSet;
 use once_cell::race::OnceBox;
 use std::sync::Arc;
 
@@ -21,7 +23,7 @@ pub struct Messages {
     layers: Vec<Arc<Layer>>,
     /// The length of their JSON, without commas.
     size: usize,
-    /// How many bytes edits have cut out in large pieces, which the layers may still hold.
+    /// How many bytes edits have cut out, which the layers may still hold.
     cut_out: usize,
     /// The top layers as one. Merging waits for the next change and is remembered, so that
     /// branching from here does not repeat it.
@@ -112,6 +114,27 @@ impl Messages {
         self.stack().referring(reference, id)
     }
 
+    /// The call ids that have no final result, in the order of their calls.
+    pub fn open_calls(&self) -> Allocated<Vec<Str<'_>>> {
+        let call_ids = |wanted: fn(&PartEntry) -> bool| {
+            self.iter().flat_map(move |message| {
+                let parts = message
+                    .part_entries()
+                    .iter()
+                    .filter(move |part| wanted(part));
+                parts.map(|part| part.call_id.of(message.part_fields(part).json()))
+            })
+        };
+        let mut answered = HashSet::with_hasher(foldhash::fast::RandomState::default());
+        for call_id in call_ids(|part| part.kind == Kind::ToolResultPart && !part.is_preliminary) {
+            answered.try_reserve(1)?;
+            answered.insert(call_id);
+        }
+        memory::collect(
+            call_ids(|part| part.kind == Kind::ToolCallPart).filter(|id| !answered.contains(id)),
+        )
+    }
+
     /// The link of the hash chain after the first `count` messages.
     pub fn link(&self, count: usize) -> Allocated<Link> {
         self.stack().link(count)
@@ -170,12 +193,10 @@ impl Messages {
             }
             _ => Ok(()),
         })?;
-        if old.size() >= size + LARGE {
-            list.cut_out += old.size() - size;
-            // Starting afresh costs less than the bytes that it lets go of.
-            if list.cut_out > 3 * list.size {
-                return Self::new(memory::collect(list.iter().cloned())?);
-            }
+        list.cut_out += old.size().saturating_sub(size);
+        // Starting afresh costs less than the bytes that it lets go of.
+        if list.cut_out > LARGE.max(3 * list.size) {
+            return Self::new(memory::collect(list.iter().cloned())?);
         }
         Ok(list)
     }

@@ -2,12 +2,13 @@
 
 use super::classes::{Conversation, shape_name, view_of};
 use super::from_python::{self, copied_unless_exact, is_bytes_like};
-use super::runtime::{self, detach_if_large};
-use super::{ffi, to_python};
+use super::runtime::detach_if_large;
+use super::{errors, ffi, to_python};
 use crate::error::Error;
 use crate::json::{Document, Value, Writer, indent, transcode, unicode};
 use crate::model::build::{self, Repeats};
 use crate::model::{self, Bytes, Record};
+use crate::python::errors::raise;
 use crate::schema::Shape;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -37,7 +38,7 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
     } else if is_bytes_like(data) {
         let is_view = data.is_instance_of::<PyMemoryView>();
         refuse_over(if is_view {
-            data.getattr("nbytes")?.extract()?
+            ffi::attribute(data, "nbytes")?.extract()?
         } else {
             data.len()?
         })?;
@@ -51,7 +52,7 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
         };
         let message =
             format!("loads() takes bytes, bytearray, memoryview or str, not {found}{hint}");
-        return Err(PyTypeError::new_err(message));
+        return Err(raise::<PyTypeError>(&message));
     };
     refuse_over(input.len())?;
     match detach_if_large(py, input.len(), || model::load_shared(input)) {
@@ -67,16 +68,20 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
 
 pub fn limit(max_bytes: i128) -> PyResult<usize> {
     if max_bytes < 0 {
-        return Err(PyValueError::new_err("max_bytes may not be negative"));
+        return Err(raise::<PyValueError>("max_bytes may not be negative"));
     }
     Ok(max_bytes.try_into().unwrap_or(usize::MAX))
 }
 
 fn encoded<'py>(text: &Bound<'py, PyAny>, errors: &str) -> PyResult<Bound<'py, PyBytes>> {
-    let class = text.py().get_type::<PyString>();
-    Ok(class
-        .call_method1("encode", (text, "utf-8", errors))?
-        .cast_into()?)
+    let py = text.py();
+    let encode = ffi::attribute(&py.get_type::<PyString>(), "encode")?;
+    let arguments = [
+        text.clone(),
+        ffi::text(py, "utf-8")?,
+        ffi::text(py, errors)?,
+    ];
+    Ok(encode.call1(ffi::new_tuple(py, &arguments)?)?.cast_into()?)
 }
 
 fn shared(bytes: Bound<'_, PyBytes>) -> Bytes {
@@ -85,7 +90,7 @@ fn shared(bytes: Bound<'_, PyBytes>) -> Bytes {
 
 /// The UTF-8 of JSON text, unless it has a surrogate. An exact `str` of ASCII is that already.
 fn utf8(text: &Bound<'_, PyString>) -> PyResult<Option<Bytes>> {
-    if ffi::ascii(text).is_some() {
+    if ffi::narrow(text).is_some_and(<[u8]>::is_ascii) {
         return Ok(Some(Bytes::Shared(Box::new(PyBackedStr::try_from(
             text.clone(),
         )?))));
@@ -118,7 +123,7 @@ fn dumps<'py>(
         return Ok(compact);
     };
     let Ok(indent @ ..=1024) = usize::try_from(indent) else {
-        return Err(PyValueError::new_err(
+        return Err(raise::<PyValueError>(
             "indent must be None, or from 0 to 1024",
         ));
     };
@@ -169,7 +174,7 @@ fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, P
             let json = Document::parse(text)?;
             view_of(py, build::record_from(shape, json.root(), Repeats::Refuse)?)
         }
-        None => Err(PyValueError::new_err(
+        None => Err(raise::<PyValueError>(
             "this pickle was made by a newer release",
         )),
     }
@@ -179,7 +184,7 @@ fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, P
 #[pyfunction]
 #[pyo3(name = "_too_large")]
 fn too_large(py: Python<'_>, max_bytes: i128) -> PyResult<Bound<'_, PyAny>> {
-    runtime::exception(py, &Error::too_large(limit(max_bytes)?))
+    errors::exception(py, &Error::too_large(limit(max_bytes)?))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -5,7 +5,9 @@
 use super::classes::{Conversation, view_of};
 use super::ffi;
 use super::from_python::with_str;
+use super::to_python::str_of;
 use crate::model::{Place, Record, Reference};
+use crate::python::errors::raise;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
@@ -62,6 +64,17 @@ fn places_of_approval<'py>(
     ffi::new_list(py, places.len(), |n| place(py, places[n]))
 }
 
+/// The call ids that have no final result, oldest first. This one reads the whole index.
+#[pyfunction]
+#[pyo3(name = "_open_calls")]
+fn open_calls<'py>(conversation: &Bound<'py, Conversation>) -> PyResult<Bound<'py, PyList>> {
+    let (py, open) = (
+        conversation.py(),
+        Conversation::of(conversation).messages.open_calls()?,
+    );
+    ffi::new_list(py, open.len(), |n| str_of(py, open[n]).map(Bound::into_any))
+}
+
 /// A new view of the part at a place.
 #[pyfunction]
 #[pyo3(name = "_fresh_part")]
@@ -74,11 +87,12 @@ fn fresh_part<'py>(
     let message = message.map(|message| message.taken_out()).transpose()?;
     match message.and_then(|message| message.part(position)) {
         Some(part) => view_of(conversation.py(), Record::Part(part)),
-        None => Err(PyIndexError::new_err("no part is there")),
+        None => Err(raise::<PyIndexError>("no part is there")),
     }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(open_calls, module)?)?;
     module.add_function(wrap_pyfunction!(fresh_part, module)?)?;
     module.add_function(wrap_pyfunction!(place_of, module)?)?;
     module.add_function(wrap_pyfunction!(places_of_call, module)?)?;

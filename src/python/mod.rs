@@ -1,11 +1,12 @@
 //! The extension module `ai_sdk_conversation._core`: bindings and nothing else.
 //!
-//! Each of these uses only those before it: `runtime`, `ffi`, `to_python` and `from_python`,
+//! Each of these uses only those before it: `runtime`, `ffi`, `errors`, `to_python` and `from_python`,
 //! `classes`, then the modules of functions.
 
 mod batch;
 mod classes;
 mod codec;
+mod errors;
 mod ffi;
 mod from_python;
 mod lookups;
@@ -26,7 +27,11 @@ static ALLOCATOR: WithReserve = WithReserve;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("SCHEMA_VERSION", crate::schema::VERSION)?;
+    // Whatever is made once is made now. Later, a fork could inherit the lock around that, memory
+    // could be short, and while Python shuts down nothing can be imported.
     runtime::resolve(module.py())?;
+    errors::classes(module.py())?;
+    to_python::templates(module.py())?;
     classes::register(module)?;
     codec::register(module)?;
     patch::register(module)?;

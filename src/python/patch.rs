@@ -7,6 +7,7 @@ use crate::json::patch::{Patch, Refusal, Step};
 use crate::json::{self, Document, describe};
 use crate::memory::{self, OutOfMemory};
 use crate::model::edit;
+use crate::python::errors::raise;
 use pyo3::exceptions::{PyLookupError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyTuple};
@@ -52,7 +53,7 @@ fn path(steps: &Bound<'_, PyAny>) -> PyResult<String> {
         .try_fold(String::from("$"), |path, step| match step {
             Some(Step::Index(index)) => Ok(format!("{path}[{index}]")),
             Some(Step::Key(key)) => Ok(path + &describe::key_step(key)),
-            None => Err(PyValueError::new_err("a step is a key or an index")),
+            None => Err(raise::<PyValueError>("a step is a key or an index")),
         })
 }
 
@@ -104,7 +105,7 @@ fn edited<'py>(
     record: &Bound<'py, View>,
     edits: &Bound<'py, PyList>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let missing = || PyLookupError::new_err("the path of an edit is not in the record");
+    let missing = || raise::<PyLookupError>("the path of an edit is not in the record");
     let mut parsed = memory::with_capacity(edits.len())?;
     for edit in edits {
         memory::push(&mut parsed, Edit::new(&edit)?)?;

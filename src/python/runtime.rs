@@ -1,13 +1,11 @@
-//! The classes that are declared in Python: exceptions, enums and frozen containers.
+//! What the bindings need of Python: the enums, the frozen containers, and letting go of the GIL.
 
-use crate::error::{Code, Error};
-use crate::memory::OutOfMemory;
 use crate::schema::Rule;
 use pyo3::PyTypeInfo;
-use pyo3::exceptions::{PyMemoryError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
+use pyo3::types::{PyDict, PyList, PyMapping, PyTuple, PyType};
 
 /// Work on this many bytes runs without the GIL. For less it is not worth it: beside a busy
 /// thread, getting the GIL back costs milliseconds.
@@ -84,13 +82,7 @@ pub fn member(py: Python<'_>, rule: Rule, choice: usize) -> PyResult<Bound<'_, P
     Ok(members[choice].bind(py).clone())
 }
 
-fn errors(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
-    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
-    let import = || py.import("ai_sdk_conversation._errors").map(Bound::unbind);
-    Ok(MODULE.get_or_try_init(py, import)?.bind(py))
-}
-
-/// Finds all of these now, because nothing can be imported while Python shuts down.
+/// Finds all of these now.
 pub fn resolve(py: Python<'_>) -> PyResult<()> {
     for class in [frozen_dict, frozen_list, records] {
         class(py)?;
@@ -98,45 +90,6 @@ pub fn resolve(py: Python<'_>) -> PyResult<()> {
     for rule in [Rule::Role, Rule::MessageStatus, Rule::ApprovalStatus] {
         member(py, rule, 0)?;
     }
-    errors(py).map(drop)
-}
-
-pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
-    if error.code == Code::OutOfMemory {
-        let reason = PyString::from_bytes(py, error.reason.as_bytes())?;
-        return py.get_type::<PyMemoryError>().call1((reason,));
-    }
-    let classes = errors(py)?;
-    let (message, code, path) = (error.to_string(), error.code.name(), &error.path);
-    let reason = &error.reason;
-    match (error.position, error.code) {
-        (Some(at), _) => classes.call_method1(
-            "ConversationSyntaxException",
-            (message, code, path, at.line, at.column, reason),
-        ),
-        (_, Code::DamagedStream | Code::Unreadable) => {
-            classes.call_method1("ConversationException", (message, code, path, reason))
-        }
-        (_, Code::UnsupportedVersion) => {
-            classes.call_method1("ConversationSchemaException", (message, code, path, reason))
-        }
-        _ => classes.call_method1(
-            "ConversationValidationException",
-            (message, code, path, reason),
-        ),
-    }
-}
-
-impl From<OutOfMemory> for PyErr {
-    #[cold]
-    fn from(error: OutOfMemory) -> Self {
-        Error::from(error).into()
-    }
-}
-
-impl From<Error> for PyErr {
-    #[cold]
-    fn from(error: Error) -> Self {
-        Python::attach(|py| exception(py, &error).map_or_else(|failure| failure, Self::from_value))
-    }
+    py.get_type::<PyMapping>();
+    Ok(())
 }

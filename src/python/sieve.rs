@@ -6,6 +6,7 @@ use super::to_python::str_of;
 use crate::json::patch::Step;
 use crate::json::sieve::{self, Hit};
 use crate::json::{Str, Value};
+use crate::python::errors::raise;
 use crate::schema::base64;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -24,7 +25,7 @@ struct Sieve(sieve::Sieve);
 impl Sieve {
     #[new]
     fn new(keys: Vec<String>, needles: Vec<String>) -> PyResult<Self> {
-        let too_short = || PyValueError::new_err("a needle has at least three bytes");
+        let too_short = || raise::<PyValueError>("a needle has at least three bytes");
         sieve::Sieve::new(keys, needles)
             .map(Self)
             .ok_or_else(too_short)

@@ -96,8 +96,9 @@ def without_the_images(loaded):
         lambda loaded: conversation(said("long")).with_message(loaded.messages[0]),
     ],
 )
-def test_a_conversation_does_not_pin_the_attachments_that_it_has_lost(reduce):
-    images = [message(f"m{n}", ImagePart(id=f"p{n}", data=bytes(300_000))) for n in range(8)]
+@pytest.mark.parametrize(("count", "size"), [(8, 300_000), (200, 10_000)])
+def test_a_conversation_does_not_pin_the_attachments_that_it_has_lost(reduce, count, size):
+    images = [message(f"m{n}", ImagePart(id=f"p{n}", data=bytes(size))) for n in range(count)]
     data = dumps(conversation(said("long", "x" * 70_000), *images))
     alone = sys.getrefcount(data)
     reduced = reduce(loads(data))

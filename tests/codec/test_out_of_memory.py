@@ -43,8 +43,14 @@ Shard = collections.namedtuple("Shard", "name path is_named_lines span")
 
 def hoard(make):
     kept = None
-    for n in range(20_000):
+    for n in range(5_000):
         kept = (kept, make(n))
+
+def refusal(text):
+    try:
+        loads(text)
+    except ConversationException as error:
+        return error
 
 def use_up_the_heap():
     # What the setup has freed would otherwise be room enough for most calls.
@@ -100,6 +106,8 @@ CALLS = [
     "[(each.text, each.extra, each.metadata, [part.id for part in each.parts]) for each in loaded.messages]",
     "loaded.messages[1:]",
     "loaded == twin",
+    "hoard(lambda n: repr(first) + repr(first.parts))",
+    "hoard(lambda n: refusal(b'{' + b' ' * 300))",
     "loaded.replace(messages=loaded.messages[::5], metadata=loaded.metadata)",
     "[part.replace(id='new') for part in first.parts] + [first.replace(extra=first.extra)]",
     "loaded.with_message(first.replace(parts=[]))",

@@ -17,6 +17,7 @@ __all__ = [
     "fresh_part",
     "json_of",
     "next_user_text",
+    "open_calls",
     "path_of",
     "place_of",
     "places_of_approval",
@@ -47,6 +48,9 @@ changed_messages = _core._changed_messages
 
 fresh_part = _core._fresh_part
 """A new view of the part at a message and part index, where `messages` and `parts` give the one that is kept."""
+
+open_calls = _core._open_calls
+"""The call ids that have no final result, oldest first."""
 
 place_of = _core._place_of
 """The index of the message that has or holds an id, and that of the part or else None. None if nothing has it."""

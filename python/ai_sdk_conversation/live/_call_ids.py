@@ -10,15 +10,18 @@ A conversation needs each call id once, and the responder goes on using the prov
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable
+from typing import TypeAlias
 
 from .. import ApprovalPart, ConversationException, ConversationPart, ToolCallPart
-from .._shared.calls import CLAIMED, OfCall, call_of, calls_of, is_final
+from .._shared.calls import CLAIMED, OfCall, is_final
 from .._shared.edits import with_member
+from .._shared.native import open_calls
 from ._draft import Draft
 
-_SUFFIX = "-[0-9a-f]{8}"
+_SUFFIX = "(?:-[0-9a-f]{8})?"
+
+_Matches: TypeAlias = Callable[[ConversationPart], bool]
 
 
 class CallIds:
@@ -31,6 +34,11 @@ class CallIds:
         self._repeated: dict[str, ToolCallPart] = {}
         """By stored id, answered calls that were added again unchanged. Another result shows that one is new."""
         self._answered_late: set[str] = set()
+        self._noted: set[tuple[str, str]] = set()
+        """Each given id with each of its stored ones."""
+        self._done: dict[tuple[str, _Matches, int], int] = {}
+        """How many of a given id's oldest calls have a matching part, until the draft's next reopening."""
+        self._left_open: list[str] | None = None
 
     def to_answer(self, given: str) -> str:
         """The oldest call of that name without a final result, or else the newest."""
@@ -41,7 +49,7 @@ class CallIds:
         self._answered_late.add(stored)
 
     def to_claim(self, given: str) -> str:
-        stored = self._first_without(given, lambda part: is_final(part) or CLAIMED in part.extra)
+        stored = self._first_without(given, _is_final_or_claimed)
         self._note(given, stored)
         return stored
 
@@ -85,11 +93,14 @@ class CallIds:
 
     def _note(self, given: str, stored: str) -> None:
         for name in given, stored:
-            if stored not in (known := self._calls.setdefault(name, [])):
-                known.append(stored)
+            if (name, stored) not in self._noted:
+                self._noted.add((name, stored))
+                self._calls.setdefault(name, []).append(stored)
 
     def _id_of_call(self, call: ToolCallPart, old: ConversationPart | None) -> str:
-        if isinstance(old, ToolCallPart) and old.call_id in (call.call_id, *self._calls.get(call.call_id, ())):
+        if isinstance(old, ToolCallPart) and (
+            old.call_id == call.call_id or (call.call_id, old.call_id) in self._noted
+        ):
             if not self._has(old.call_id, is_final):
                 return old.call_id
             if (old.name, old.arguments) == (call.name, call.arguments):
@@ -97,35 +108,36 @@ class CallIds:
                 return old.call_id
         return _fresh(call.call_id) if self._draft.call(call.call_id) else call.call_id
 
-    def _first_without(
-        self, given: str, matches: Callable[[ConversationPart], bool], old: ConversationPart | None = None
-    ) -> str:
+    def _first_without(self, given: str, matches: _Matches, old: ConversationPart | None = None) -> str:
         """If each call of that name has such a part, this is the call of the part being replaced, or the newest."""
-        known = []
-        for id in self._calls.get(given) or self._open_in_history(given):
-            if not (self._has(id, matches) or id in self._answered_late):
-                return id
-            known.append(id)
-        known = known or [given]
+        known = self._calls.get(given) or self._open_in_history(given) or [given]
+        key = given, matches, self._draft.reopenings
+        done = self._done.get(key, 0)
+        while done < len(known) and (self._has(known[done], matches) or known[done] in self._answered_late):
+            done += 1
+        if given in self._calls:
+            self._done[key] = done
+        if done < len(known):
+            return known[done]
         return old.call_id if isinstance(old, OfCall) and old.call_id in known else known[-1]
 
-    def _open_in_history(self, given: str) -> Iterator[str]:
-        """The calls of that name which an earlier turn left for an approval. Only a suffixed one takes a search."""
-        if (call := call_of(self._draft.history, given)) and not (call.final_results or self._has(given, is_final)):
-            yield given
-        suffixed = re.compile(re.escape(given) + _SUFFIX)
-        yield from (id for id in self._left_open if suffixed.fullmatch(id) and not self._has(id, is_final))
+    def _open_in_history(self, given: str) -> list[str]:
+        """The calls of that name which an earlier turn left for an approval."""
+        if self._left_open is None:
+            self._left_open = open_calls(self._draft.history)
+        name = re.compile(re.escape(given) + _SUFFIX)
+        return [id for id in self._left_open if name.fullmatch(id) and not self._has(id, is_final)]
 
-    @cached_property
-    def _left_open(self) -> list[str]:
-        return [id for id, call in calls_of(self._draft.history).items() if not call.final_results]
-
-    def _has(self, call_id: str, matches: Callable[[ConversationPart], bool]) -> bool:
+    def _has(self, call_id: str, matches: _Matches) -> bool:
         return any(map(matches, self._draft.added_for(call_id)))
 
 
 def _is_approval(part: ConversationPart) -> bool:
     return isinstance(part, ApprovalPart)
+
+
+def _is_final_or_claimed(part: ConversationPart) -> bool:
+    return is_final(part) or CLAIMED in part.extra
 
 
 def _as_given(stored: ConversationPart | None, given: OfCall) -> ConversationPart | None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
-from .. import Conversation, ConversationMessage, ConversationPart, ReasoningPart, TextPart, ToolCallPart
-from .._shared.calls import CLAIMED, OfCall
+from .. import ApprovalPart, Conversation, ConversationMessage, ConversationPart, ReasoningPart, TextPart, ToolCallPart
+from .._shared.calls import CLAIMED, OfCall, is_final
 from .._shared.edits import with_member
 from .._shared.native import place_of, places_of_call
 from .._shared.text import joined
@@ -58,6 +58,8 @@ class Draft:
         self._parts: dict[str, ConversationPart | _Streaming] = {}
         self._of_calls: defaultdict[str, dict[str, OfCall]] = defaultdict(dict)
         """The parts that have a call id, by that and then by their own."""
+        self.reopenings = 0
+        """How often a result, an approval or a claim has been overwritten, after which a call may lack it again."""
         self._open: _Streaming | None = None
         self._built: Conversation | None = None
 
@@ -108,6 +110,7 @@ class Draft:
         self._parts[part.id] = part
         if isinstance(old, OfCall):
             del self._of_calls[old.call_id][old.id]
+            self.reopenings += is_final(old) or isinstance(old, ApprovalPart) or CLAIMED in old.extra
         if isinstance(part, OfCall):
             self._of_calls[part.call_id][part.id] = part
         self._announce()

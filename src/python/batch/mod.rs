@@ -5,7 +5,7 @@ mod stats;
 
 use super::classes::{Conversation, view_of};
 use super::codec::limit;
-use super::{ffi, runtime};
+use super::{errors, ffi};
 use crate::batch::compress::{self, Compression};
 use crate::batch::stats::Stats;
 use crate::batch::{self, Job, Output, Pipeline, Task, Waited};
@@ -180,7 +180,7 @@ impl ChunkResult {
             let value = match loaded {
                 Ok(conversation) => view_of(py, model::Record::Conversation(conversation))?,
                 Err(error) if error.code == Code::OutOfMemory => return Err(error.into()),
-                Err(error) => runtime::exception(py, &error)?,
+                Err(error) => errors::exception(py, &error)?,
             };
             records.push((line, value.unbind()));
         }

@@ -1,5 +1,6 @@
 //! Matching the arguments of a constructor or of `replace` with the fields of a kind.
 
+use crate::python::errors::raise;
 use crate::python::ffi::Call;
 use crate::schema::table::MAX_FIELDS;
 use crate::schema::{Kind, Rule};
@@ -37,7 +38,7 @@ fn keywords(kind: Kind) -> impl Iterator<Item = (&'static str, usize)> {
 
 /// The same as interned strings, which the keywords that are written out in a program are.
 #[inline(always)]
-fn interned(py: Python<'_>, kind: Kind) -> &[(Py<PyString>, usize)] {
+pub fn interned(py: Python<'_>, kind: Kind) -> &[(Py<PyString>, usize)] {
     type Keywords = Vec<(Py<PyString>, usize)>;
     static ALL: PyOnceLock<Vec<Keywords>> = PyOnceLock::new();
     let intern = |(name, place)| (PyString::intern(py, name).unbind(), place);
@@ -124,7 +125,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
 
     #[cold]
     fn misuse(&self, complaint: &str) -> PyErr {
-        PyTypeError::new_err(format!("{:?}() {complaint}", self.kind))
+        raise::<PyTypeError>(&format!("{:?}() {complaint}", self.kind))
     }
 }
 

@@ -17,6 +17,7 @@ pub use types::{Conversation, View, view_of};
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    arguments::interned(module.py(), crate::schema::Kind::Conversation);
     module.add_class::<View>()?;
     containers::register(module)?;
     parts::register(module)?;

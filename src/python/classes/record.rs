@@ -9,7 +9,7 @@ use crate::model::Record;
 use crate::python::ffi;
 use crate::schema::Shape;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 
 /// Pickles hold these names and wire JSON, so they open in every later release.
 pub fn shape_name(shape: Shape) -> &'static str {
@@ -60,19 +60,23 @@ impl View {
         self.record.hash()
     }
 
-    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        repr::of(py, &self.record)
+    fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        ffi::text(py, &repr::of(py, &self.record)?)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let restore = py
-            .import("ai_sdk_conversation._core")?
-            .getattr("_restore")?;
+        let module =
+            py.import(ffi::text(py, "ai_sdk_conversation._core")?.cast_into::<PyString>()?)?;
         let json = match &self.record {
             Record::Conversation(conversation) => ffi::dumped(py, conversation)?,
             record => ffi::copied_bytes(py, record.fields().json())?,
         };
-        (restore, (shape_name(self.record.kind().shape()), json)).into_pyobject(py)
+        let shape = ffi::text(py, shape_name(self.record.kind().shape()))?;
+        let arguments = ffi::new_tuple(py, &[shape, json.into_any()])?;
+        ffi::new_tuple(
+            py,
+            &[ffi::attribute(&module, "_restore")?, arguments.into_any()],
+        )
     }
 
     fn __copy__(this: Bound<'_, Self>) -> Bound<'_, Self> {

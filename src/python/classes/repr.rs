@@ -77,12 +77,12 @@ fn brief(py: Python<'_>, value: Value<'_>) -> PyResult<String> {
         let start = [&string.raw()[..=end], b"\""].concat();
         return Ok(format!(
             "{}{cut}",
-            str_of(py, Str::trusted(&start))?.repr()?
+            str_of(py, Str::trusted(&start))?.repr()?.to_str()?
         ));
     }
     match value.of_type() {
         Type::Object if value.raw().len() > SHOWN => Ok("{...}".into()),
         Type::Array if value.raw().len() > SHOWN => Ok("[...]".into()),
-        _ => Ok(plain(py, value)?.repr()?.to_string()),
+        _ => Ok(plain(py, value)?.repr()?.to_str()?.into()),
     }
 }

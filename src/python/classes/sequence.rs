@@ -3,7 +3,8 @@
 
 use super::types::{RecordSequence, View, view_of};
 use crate::model::Record;
-use crate::python::runtime;
+use crate::python::errors::raise;
+use crate::python::{ffi, runtime};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PySequence, PySlice, PyTuple};
@@ -54,7 +55,7 @@ impl RecordSequence {
         };
         match self.items.view(py, index.unwrap_or(usize::MAX))? {
             Some(view) => Ok(view),
-            None => Err(PyIndexError::new_err("index out of range")),
+            None => Err(raise::<PyIndexError>("index out of range")),
         }
     }
 
@@ -86,7 +87,7 @@ impl RecordSequence {
                 return Ok(index);
             }
         }
-        Err(PyValueError::new_err("the value is not in the sequence"))
+        Err(raise::<PyValueError>("the value is not in the sequence"))
     }
 
     fn __eq__(&self, other: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
@@ -105,7 +106,7 @@ impl RecordSequence {
     }
 
     fn __radd__<'py>(&self, other: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        self.tuple(other.py())?.call_method1("__radd__", (other,))
+        ffi::attribute(self.tuple(other.py())?.as_any(), "__radd__")?.call1((other,))
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
@@ -113,12 +114,12 @@ impl RecordSequence {
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let repr = runtime::records(py)?.getattr("__repr__")?;
+        let repr = ffi::attribute(runtime::records(py)?, "__repr__")?;
         repr.call1((this,))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.tuple(py)?.call_method0("__reduce__")
+        ffi::attribute(self.tuple(py)?.as_any(), "__reduce__")?.call0()
     }
 }
 
@@ -146,6 +147,7 @@ impl RecordIterator {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.py().get_type::<RecordIterator>();
     module.add_class::<RecordSequence>()?;
     // This also lets `match` take it as a sequence, which needs the class to be mutable.
     PySequence::register::<RecordSequence>(module.py())

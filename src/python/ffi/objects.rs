@@ -131,18 +131,34 @@ pub fn str_data<'a>(string: &'a Bound<'_, PyString>) -> PyResult<PyStringData<'a
     }
 }
 
-/// The bytes of an exact `str` that holds only ASCII, which nearly every key and id is.
+/// The code points of an exact `str` of one byte each, if that is quick to tell. It is for one that
+/// holds only ASCII, which nearly every key and id does.
 #[inline(always)]
-pub fn ascii<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a [u8]> {
-    let raw = value.cast_exact::<PyString>().ok()?.as_ptr();
+pub fn narrow<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a [u8]> {
+    let string = value.cast_exact::<PyString>().ok()?;
+    // PyO3 does not know the layout of these versions.
+    #[cfg(Py_3_14)]
+    return match str_data(string) {
+        Ok(PyStringData::Ucs1(points)) => Some(points),
+        _ => None,
+    };
+    #[cfg(not(Py_3_14))]
     // SAFETY: this reads the same bit field as `str_data`. Such a string has its bytes right after
     // its header, for as long as it lives.
     unsafe {
-        (ffi::PyUnicode_IS_COMPACT_ASCII(raw) != 0).then(|| {
-            let header = raw.cast::<ffi::PyASCIIObject>();
+        (ffi::PyUnicode_IS_COMPACT_ASCII(string.as_ptr()) != 0).then(|| {
+            let header = string.as_ptr().cast::<ffi::PyASCIIObject>();
             std::slice::from_raw_parts(header.add(1).cast(), (*header).length as usize)
         })
     }
+}
+
+pub fn text<'py>(py: Python<'py>, text: &str) -> Object<'py> {
+    PyString::from_bytes(py, text.as_bytes()).map(Bound::into_any)
+}
+
+pub fn attribute<'py>(object: &Bound<'py, PyAny>, name: &str) -> Object<'py> {
+    object.getattr(PyString::from_bytes(object.py(), name.as_bytes())?)
 }
 
 #[inline(always)]

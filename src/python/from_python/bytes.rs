@@ -1,5 +1,6 @@
 //! What counts as bytes.
 
+use crate::python::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyMemoryView};
 
@@ -13,9 +14,11 @@ pub fn is_bytes_like(value: &Bound<'_, PyAny>) -> bool {
 pub fn copied_unless_exact<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
     match value.cast_exact::<PyBytes>() {
         Ok(bytes) => Ok(bytes.clone()),
-        Err(_) => Ok(PyMemoryView::from(value)?
-            .call_method0("tobytes")?
-            .cast_into()?),
+        Err(_) => Ok(
+            ffi::attribute(PyMemoryView::from(value)?.as_any(), "tobytes")?
+                .call0()?
+                .cast_into()?,
+        ),
     }
 }
 

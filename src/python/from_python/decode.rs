@@ -139,7 +139,7 @@ fn write_members<'py>(
     const MAX_NODES: usize = 8 * MAX_TREE_NODES;
     let (list_key, mut nodes) = (list_key.into(), 0);
     while let Some((name, value)) = items.next()? {
-        let key = match ffi::ascii(&name) {
+        let key = match ffi::narrow(&name) {
             Some(name) => Key::of(name),
             None => other_key(&name)?,
         };

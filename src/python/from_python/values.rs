@@ -37,7 +37,9 @@ impl<'a, 'py> Items<'a, 'py> {
         if !value.is_instance_of::<PyMapping>() {
             return Ok(None);
         }
-        Ok(Some(Self::Other(value.call_method0("items")?.try_iter()?)))
+        Ok(Some(Self::Other(
+            ffi::attribute(value, "items")?.call0()?.try_iter()?,
+        )))
     }
 
     #[inline(always)]
@@ -103,8 +105,8 @@ pub fn write_counted(
     value: &Bound<'_, PyAny>,
     nodes: &mut usize,
 ) -> Written<Known> {
-    match ffi::ascii(value) {
-        Some(ascii) => Ok(transcode::encode_narrow(ascii, out).map(|()| Known::Tree)?),
+    match ffi::narrow(value) {
+        Some(points) => Ok(transcode::encode_narrow(points, out).map(|()| Known::Tree)?),
         None => write_other(out, value, nodes),
     }
 }
@@ -182,8 +184,8 @@ impl Tree<'_> {
         if self.nodes > Self::MAX_NODES {
             return Err(describe::stop(Stop::TooManyNodes).into());
         }
-        match ffi::ascii(value) {
-            Some(ascii) => Ok(transcode::encode_narrow(ascii, self.out)?),
+        match ffi::narrow(value) {
+            Some(points) => Ok(transcode::encode_narrow(points, self.out)?),
             None => self.other(value, depth),
         }
     }
@@ -257,7 +259,7 @@ impl Tree<'_> {
 
     #[inline(always)]
     fn key(&mut self, separator: u8, key: &Bound<'_, PyAny>) -> Written {
-        match ffi::ascii(key) {
+        match ffi::narrow(key) {
             Some(key) if transcode::encode_short_between([separator], key, *b":", self.out)? => {
                 Ok(())
             }
@@ -280,11 +282,12 @@ impl Tree<'_> {
     #[cold]
     fn big_integer(&mut self, integer: &Bound<'_, PyInt>) -> Written {
         let class = integer.py().get_type::<PyInt>();
-        let bits: usize = class.call_method1("bit_length", (integer,))?.extract()?;
+        let call = |method| ffi::attribute(&class, method)?.call1((integer,));
+        let bits: usize = call("bit_length")?.extract()?;
         if bits > f64::MAX_EXP as usize {
             return Err(describe::stop(Stop::NonFinite).into());
         }
-        let digits: String = class.call_method1("__repr__", (integer,))?.extract()?;
+        let digits: String = call("__repr__")?.extract()?;
         self.known = Known::Nothing;
         Ok(self.out.raw(digits.as_bytes())?)
     }

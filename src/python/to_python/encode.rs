@@ -10,7 +10,6 @@ use crate::model::{Conversation, Message};
 use crate::python::ffi;
 use crate::schema::table::{MESSAGE_STATUSES, ROLES};
 use crate::schema::{Field, Id, Kind, Rule};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
@@ -62,7 +61,10 @@ impl Template {
     }
 }
 
-struct Templates {
+pub struct Templates {
+    /// The keys of the two lists.
+    messages_key: Py<PyString>,
+    parts_key: Py<PyString>,
     /// By role, then status.
     messages: Vec<Template>,
     /// By kind.
@@ -84,6 +86,8 @@ impl Templates {
             Template::new(py, kind, tag)
         };
         Ok(Self {
+            messages_key: PyString::intern(py, "messages").unbind(),
+            parts_key: PyString::intern(py, "parts").unbind(),
             messages: (0..ROLES.len() * MESSAGE_STATUSES.len())
                 .map(message)
                 .collect::<PyResult<_>>()?,
@@ -92,9 +96,13 @@ impl Templates {
     }
 }
 
-pub fn encode<'py>(py: Python<'py>, conversation: &Conversation) -> Object<'py> {
+pub fn templates(py: Python<'_>) -> PyResult<&'static Templates> {
     static TEMPLATES: PyOnceLock<Templates> = PyOnceLock::new();
-    let templates = TEMPLATES.get_or_try_init(py, || Templates::new(py))?;
+    TEMPLATES.get_or_try_init(py, || Templates::new(py))
+}
+
+pub fn encode<'py>(py: Python<'py>, conversation: &Conversation) -> Object<'py> {
+    let templates = templates(py)?;
     let _pause = ffi::CollectorPause::new(py);
     let mut encoder = Encoder {
         py,
@@ -108,7 +116,7 @@ pub fn encode<'py>(py: Python<'py>, conversation: &Conversation) -> Object<'py> 
     let list = ffi::new_list(py, conversation.messages.len(), |_| {
         encoder.message(messages.next().expect("as many as their number"))
     })?;
-    root.set_item(intern!(py, "messages"), list)?;
+    root.set_item(&templates.messages_key, list)?;
     Ok(root)
 }
 
@@ -150,7 +158,7 @@ impl<'py> Encoder<'_, 'py> {
             self.trees.add_members(&dict, cursor)?;
             Ok(dict.into_any())
         })?;
-        ffi::set_item(&dict, intern!(py, "parts"), &parts)?;
+        ffi::set_item(&dict, self.templates.parts_key.bind(py), &parts)?;
         Ok(dict.into_any())
     }
 

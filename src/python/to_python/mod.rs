@@ -4,6 +4,6 @@ mod encode;
 mod strings;
 mod trees;
 
-pub use encode::encode;
+pub use encode::{encode, templates};
 pub use strings::{joined_str, str_of};
 pub use trees::{frozen, plain};

@@ -3,7 +3,6 @@
 use crate::json::transcode::{Decoder, Piece, Points};
 use crate::json::{Cursor, Document, Str, Value, Writer};
 use crate::python::ffi::{self, new_str};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use std::cell::RefCell;
@@ -58,8 +57,8 @@ fn decode<'py>(py: Python<'py>, cursor: &mut Cursor<'_>) -> Built<'py> {
             };
             list.append(piece)?;
             if text[at] == b'"' {
-                break intern!(py, "")
-                    .call_method1(intern!(py, "join"), (list,))?
+                break ffi::attribute(&ffi::text(py, "")?, "join")?
+                    .call1((list,))?
                     .cast_into()?;
             }
         };
