@@ -16,10 +16,6 @@ macro_rules! codes {
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
-
-            pub fn named(name: &str) -> Option<Self> {
-                match name { $($name => Some(Self::$variant),)* _ => None }
-            }
         }
     };
 }
@@ -51,6 +47,8 @@ codes! {
     ReservedName "reserved_name",
     RawMismatch "raw_mismatch",
     WrongFormat "wrong_format",
+    DamagedImport "damaged_import",
+    WouldLose "would_lose",
     DamagedStream "damaged_stream",
     Unreadable "unreadable",
     OutOfMemory "out_of_memory",

@@ -1,10 +1,11 @@
 //! The native core of `ai_sdk_conversation`. `docs/architecture.md` is the tour.
 //!
-//! Each layer uses only those before it: [`memory`], [`json`], [`schema`], [`model`], `batch`, then the bindings.
+//! Each layer uses only those before it: [`memory`], [`json`], [`schema`], [`model`], [`formats`], `batch`, then the bindings.
 
 #[cfg(feature = "batch")]
 pub mod batch;
 pub mod error;
+pub mod formats;
 pub mod json;
 pub mod memory;
 pub mod model;

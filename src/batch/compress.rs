@@ -1,9 +1,9 @@
 //! gzip and zstd, in and out.
 
 use crate::memory;
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
 /// More than the buffers and the state that either library allocates from Rust for one stream.
 const STATE: usize = 1 << 20;
@@ -36,14 +36,40 @@ impl Compression {
         memory::ensure(STATE)?;
         let input = BufReader::with_capacity(64 << 10, input);
         Ok(match self {
-            Self::Gzip => Box::new(MultiGzDecoder::new(input)),
+            Self::Gzip => Box::new(Members(Some(GzDecoder::new(input)))),
             Self::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
-                // As `zstd --long=30` writes. The window is allocated only if a frame asks for it.
-                decoder.window_log_max(30)?;
+                // As `zstd --long=31` writes. The window is allocated only if a frame asks for it.
+                decoder.window_log_max(if usize::BITS > 32 { 31 } else { 30 })?;
                 Box::new(decoder)
             }
         })
+    }
+}
+
+/// The members of a gzip file, which a tape or a disk image may pad with zeros.
+struct Members<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Members<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            let rest = member.get_mut().fill_buf()?;
+            match rest.iter().take_while(|&&byte| byte == 0).count() {
+                _ if rest.is_empty() => self.0 = None,
+                0 => {
+                    self.0 = self
+                        .0
+                        .take()
+                        .map(|ended| GzDecoder::new(ended.into_inner()))
+                }
+                zeros => member.get_mut().consume(zeros),
+            }
+        }
+        Ok(0)
     }
 }
 

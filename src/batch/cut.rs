@@ -2,6 +2,7 @@
 //! when more text comes, and the text that it has passed can be let go.
 
 use super::layout::Layout;
+use crate::json::syntax::trim_start;
 use memchr::{memchr, memchr3, memmem};
 
 pub struct Cut {
@@ -16,6 +17,7 @@ pub struct Cut {
 
 pub enum Cutter {
     Lines,
+    Whole,
     /// Whether the last thing seen was a `}` at the start of a line.
     Documents(bool),
     /// Before or after an array.
@@ -30,6 +32,7 @@ impl Cutter {
     pub fn new(layout: Layout) -> Self {
         match layout {
             Layout::Lines => Self::Lines,
+            Layout::Messages => Self::Whole,
             Layout::Array => Self::Outside,
             Layout::Documents => Self::Documents(false),
         }
@@ -45,13 +48,14 @@ impl Cutter {
                 may_be_blank: true,
             })
         };
-        let next_word = |at: usize| text.len() - text[at..].trim_ascii_start().len();
+        let next_word = |at: usize| text.len() - trim_start(&text[at..]).len();
         loop {
             match self {
                 Self::Lines => {
                     let end = at + memchr(b'\n', &text[at..]).ok_or(text.len())?;
                     return cut(end, end + 1);
                 }
+                Self::Whole => return Err(text.len()),
                 Self::Documents(false) => {
                     let found = memmem::find(&text[at..], b"\n}");
                     at += found.ok_or(text.len().saturating_sub(1).max(at))? + 2;

@@ -1,14 +1,18 @@
 //! What is done with each record of a chunk.
 
+use super::input::{Reader, Reads};
 use super::rows::Rows;
 use super::split::{Chunk, Content, Piece};
 use super::stats::Stats;
-use crate::error::{Code, Error, Result};
-use crate::json::Document;
-use crate::json::syntax::without_mark;
+use crate::error::{Error, Result};
+use crate::formats::{Format, OWN, Writes};
+use crate::json::Writer;
+use crate::json::syntax::trim_end;
+use crate::json::tree::Arena;
 use crate::memory;
 use crate::model::{self, Bytes, Conversation};
 use arrow_array::RecordBatch;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -18,7 +22,7 @@ pub enum Task {
     Stats,
     /// Yield the conversations.
     Load,
-    /// Write them as canonical JSON Lines.
+    /// Write them as compact JSON Lines.
     Copy,
     /// Make a row of each part.
     Rows,
@@ -28,10 +32,32 @@ pub struct Job {
     pub task: Task,
     pub max_bytes: usize,
     pub keeps_rejects: bool,
-    /// Whether the records are another library's. Their chunks are then left for [`Job::finish`].
-    pub is_imported_format: bool,
+    pub reads: Reads,
+    /// What [`Task::Copy`] writes, if not snapshots.
+    pub writes: Option<Writes>,
     /// What to call each source.
     pub names: Vec<String>,
+}
+
+/// A record that the caller gets to see.
+pub struct Found {
+    /// The line on which it begins.
+    pub line: usize,
+    pub loaded: Result<Conversation>,
+    pub format: &'static str,
+    /// Where a good record's text is among the rejects. It is there in case it cannot be written.
+    pub text: Range<usize>,
+}
+
+impl Found {
+    fn bad(line: usize, error: Error) -> Self {
+        Self {
+            line,
+            loaded: Err(error),
+            format: OWN,
+            text: 0..0,
+        }
+    }
 }
 
 /// What came of one chunk.
@@ -40,20 +66,21 @@ pub struct Output {
     pub source: usize,
     pub progress: u64,
     pub line_breaks: Option<usize>,
-    pub valid: u64,
-    /// The bad records, and for [`Task::Load`] the good ones, each with the line it begins on.
-    pub records: Vec<(usize, Result<Conversation>)>,
+    /// How many records of each format were good.
+    pub valid: BTreeMap<&'static str, u64>,
+    /// How many of the bad records may really be several.
+    pub unsplit: u64,
+    /// The bad records, and for [`Task::Load`] the good ones.
+    pub records: Vec<Found>,
     pub rejects: Vec<u8>,
-    pub lines: Vec<u8>,
+    pub lines: Writer,
+    /// What the format that was written could not hold, by kind.
+    pub losses: BTreeMap<String, u64>,
     pub stats: Option<Box<Stats>>,
     pub rows: Option<RecordBatch>,
-    pub(super) unread: Option<Chunk>,
     /// Roughly how much memory all of this holds.
     pub weight: usize,
 }
-
-/// Makes a conversation of a foreign record, which it gets as respelled JSON.
-pub type Import<'a> = &'a mut dyn FnMut(&[u8]) -> Result<Conversation>;
 
 /// One record of a chunk, for a conversation to share.
 struct Slice(Arc<Vec<u8>>, Range<usize>);
@@ -66,87 +93,49 @@ impl AsRef<[u8]> for Slice {
 
 impl Job {
     /// Also gives back the chunk's buffer, unless a conversation keeps it.
-    pub(super) fn run(&self, source: usize, chunk: Chunk) -> (Output, Option<Vec<u8>>) {
-        if !self.is_imported_format {
-            return self.read(source, chunk, None);
-        }
-        let weight = 1024 + chunk.bytes.capacity() + 64 * chunk.pieces.len();
-        let unread = Some(chunk);
-        (
-            Output {
-                source,
-                weight,
-                unread,
-                ..Output::default()
-            },
-            None,
-        )
-    }
-
-    /// Does the work that was left for the thread that can call `import`.
-    pub fn finish(&self, mut output: Output, import: Import<'_>) -> Output {
-        match output.unread.take() {
-            Some(chunk) => self.read(output.source, chunk, Some(import)).0,
-            None => output,
-        }
-    }
-
-    fn read(
+    pub(super) fn run(
         &self,
         source: usize,
         chunk: Chunk,
-        mut import: Option<Import<'_>>,
+        arena: &mut Arena,
     ) -> (Output, Option<Vec<u8>>) {
-        let bytes = Arc::new(chunk.bytes);
-        let mut rows = None;
-        let mut output = Output {
-            source,
-            progress: chunk.progress,
-            line_breaks: chunk.line_breaks,
-            stats: (self.task == Task::Stats).then(Box::default),
-            ..Output::default()
+        let mut work = Work {
+            job: self,
+            bytes: Arc::new(chunk.bytes),
+            reader: Reader {
+                reads: self.reads,
+                arena,
+                format: None,
+            },
+            rows: None,
+            output: Output {
+                source,
+                progress: chunk.progress,
+                line_breaks: chunk.line_breaks,
+                stats: (self.task == Task::Stats).then(Box::default),
+                ..Output::default()
+            },
         };
         for piece in &chunk.pieces {
-            // Room for this piece's result, and for the errors of running out afterwards.
-            if output.records.try_reserve(3).is_err() || memory::check().is_err() {
-                output
+            if let Err(error) = work.piece(piece) {
+                work.output
                     .records
-                    .push((piece.start.line, Err(Error::out_of_memory())));
+                    .push(Found::bad(piece.start.line, error));
                 break;
             }
-            let error = match &piece.content {
-                Content::Record => {
-                    match self.record(&bytes, piece, &mut import, &mut output, &mut rows) {
-                        Ok(()) => continue,
-                        Err(error) if self.is_imported_format => Some(error),
-                        Err(error) => Some(with_likely_format(error, &bytes[piece.range.clone()])),
-                    }
-                }
-                Content::Faulty(error) => Some(error.clone()),
-                Content::Overflow => None,
-            };
-            output
-                .records
-                .extend(error.map(|error| (piece.start.line, Err(placed(error, piece)))));
-            if self.keeps_rejects {
-                let text = &bytes[piece.range.clone()];
-                if let Err(error) = output.rejects.try_reserve(text.len() + 1) {
-                    output.records.push((piece.start.line, Err(error.into())));
-                    break;
-                }
-                output.rejects.extend_from_slice(text);
-                let has_text = !text.is_empty() || matches!(piece.content, Content::Overflow);
-                if has_text && !piece.is_open && !text.ends_with(b"\n") {
-                    output.rejects.push(b'\n');
-                }
-            }
         }
+        let Work {
+            bytes,
+            rows,
+            mut output,
+            ..
+        } = work;
         match rows.map(|mut rows| rows.finish()).transpose() {
             Ok(batch) => output.rows = batch,
-            Err(error) => output.records.push((0, Err(error.into()))),
+            Err(error) => output.records.push(Found::bad(0, error.into())),
         }
-        output.weight += 1024 + 512 * output.records.len();
-        output.weight += output.rejects.capacity() + output.lines.capacity();
+        output.weight += 1024 + 512 * (output.records.len() + output.losses.len());
+        output.weight += output.rejects.capacity() + 2 * output.lines.len();
         output.weight += output
             .rows
             .as_ref()
@@ -154,86 +143,122 @@ impl Job {
         output.weight += output.stats.as_ref().map_or(0, |stats| stats.weight());
         (output, Arc::into_inner(bytes))
     }
+}
 
-    fn record(
-        &self,
-        bytes: &Arc<Vec<u8>>,
-        piece: &Piece,
-        import: &mut Option<Import<'_>>,
-        output: &mut Output,
-        rows: &mut Option<Rows>,
-    ) -> Result<()> {
-        // Without its line ending, so that a torn record is "cut short" after CR too.
-        let text = bytes[piece.range.clone()].trim_ascii_end();
-        let imported = import
-            .as_mut()
-            .map(|import| import(Document::parse(without_mark(text))?.as_bytes()))
-            .transpose()?;
-        let is_imported = imported.is_some();
-        let shared = || {
-            if let Some(conversation) = imported {
-                return Ok(conversation);
-            }
-            let range = piece.range.start..piece.range.start + text.len();
-            model::load_shared(Bytes::Shared(Box::new(Slice(bytes.clone(), range))))
+/// A job on one chunk.
+struct Work<'a> {
+    job: &'a Job,
+    bytes: Arc<Vec<u8>>,
+    reader: Reader<'a>,
+    rows: Option<Rows>,
+    output: Output,
+}
+
+impl Work<'_> {
+    /// Fails only for want of memory.
+    fn piece(&mut self, piece: &Piece) -> Result<()> {
+        // Room for this piece's result, and for the errors of running out afterwards.
+        self.output.records.try_reserve(3)?;
+        memory::check()?;
+        let (line, start) = (piece.start.line, self.output.rejects.len());
+        let loaded = match &piece.content {
+            Content::Record => self.record(piece),
+            Content::Faulty(error) => Err(error.clone()),
+            Content::Overflow => return self.keep_text(piece),
         };
-        let line = piece.start.line;
-        match self.task {
-            Task::Validate if is_imported => {}
-            Task::Validate => model::validate(text)?,
-            Task::Stats => {
+        let format = self
+            .reader
+            .format
+            .map_or(OWN, |format: &Format| format.name);
+        match &loaded {
+            Ok(_) => *self.output.valid.entry(format).or_default() += 1,
+            Err(error) => {
+                let text = &self.bytes[piece.range.clone()];
+                self.output.unsplit += u64::from(piece.may_be_several(error, text));
+            }
+        }
+        if let Some(loaded) = loaded.map_err(|error| placed(error, piece)).transpose() {
+            if loaded.is_err() || self.job.writes.is_some() {
+                self.keep_text(piece)?;
+            }
+            let text = start..self.output.rejects.len();
+            self.output.records.push(Found {
+                line,
+                loaded,
+                format,
+                text,
+            });
+        }
+        Ok(())
+    }
+
+    fn keep_text(&mut self, piece: &Piece) -> Result<()> {
+        if self.job.keeps_rejects {
+            let (text, rejects) = (&self.bytes[piece.range.clone()], &mut self.output.rejects);
+            rejects.try_reserve(text.len() + 1)?;
+            rejects.extend_from_slice(text);
+            let has_text = !text.is_empty() || matches!(piece.content, Content::Overflow);
+            if has_text && !piece.is_open && !text.ends_with(b"\n") {
+                rejects.push(b'\n');
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the conversation, if the caller is to see it.
+    fn record(&mut self, piece: &Piece) -> Result<Option<Conversation>> {
+        let Self {
+            job,
+            bytes,
+            reader,
+            rows,
+            output,
+        } = self;
+        // Without its line ending, so that a torn record is "cut short" after CR too.
+        let (text, line) = (trim_end(&bytes[piece.range.clone()]), piece.start.line);
+        if job.task == Task::Validate {
+            return reader
+                .read(text, || model::validate(text), drop)
+                .map(|()| None);
+        }
+        // A conversation that is kept must not hold its neighbours' text.
+        let may_share = job.task != Task::Load || text.len() > bytes.capacity() / 3;
+        let range = piece.range.start..piece.range.start + text.len();
+        let own = || match may_share {
+            true => model::load_shared(Bytes::Shared(Box::new(Slice(bytes.clone(), range)))),
+            false => model::load(text),
+        };
+        let conversation = reader.read(text, own, |imported| imported)?;
+        match (job.task, &job.writes) {
+            (Task::Load | Task::Validate, _) => {
+                output.weight += 2 * text.len();
+                return Ok(Some(conversation));
+            }
+            (Task::Stats, _) => {
                 output
                     .stats
                     .get_or_insert_default()
-                    .add(&shared()?, output.source, line)?
+                    .add(&conversation, output.source, line)?
             }
-            Task::Rows => {
+            (Task::Rows, _) => {
                 let own = rows.take().map_or_else(Rows::new, Ok)?;
                 rows.insert(own)
-                    .add(&shared()?, &self.names[output.source], line)?
+                    .add(&conversation, &job.names[output.source], line)?
             }
-            Task::Copy => {
-                let conversation = shared()?;
-                output.lines.try_reserve(conversation.size() + 1)?;
-                conversation.write(|piece| {
-                    output.lines.extend_from_slice(piece);
-                    Result::Ok(())
-                })?;
-                output.lines.push(b'\n');
+            (Task::Copy, None) => {
+                conversation.write(|piece| output.lines.raw(piece))?;
+                output.lines.byte(b'\n')?;
             }
-            Task::Load => {
-                // A conversation that is kept must not hold its neighbours' text.
-                let is_alone = text.len() > bytes.capacity() / 3;
-                let conversation = if is_alone || is_imported {
-                    shared()?
-                } else {
-                    model::load(text)?
-                };
-                output.weight += 2 * text.len();
-                output.records.push((line, Ok(conversation)));
+            (Task::Copy, Some(writes)) => {
+                for loss in writes.write(reader.arena, &conversation, &mut output.lines)? {
+                    memory::check()?;
+                    *output.losses.entry(loss.kind()).or_default() += 1;
+                }
+                output.lines.byte(b'\n')?;
             }
         }
-        output.valid += 1;
-        Ok(())
+        Ok(None)
     }
-}
-
-/// Names the option that would read a record of another format.
-#[cold]
-fn with_likely_format(error: Error, text: &[u8]) -> Error {
-    let has = |key: &str| memchr::memmem::find(text, format!("\"{key}\"").as_bytes()).is_some();
-    let is_not_ours = matches!(
-        (error.code, error.path.as_str()),
-        (Code::UnsupportedVersion, _) | (Code::MissingField, "$.id") | (Code::WrongType, "$")
-    );
-    let formats = match is_not_ours {
-        true if has("conversationId") => "--from bit",
-        true if has("role") && !has("schemaVersion") => "--from openai or --from anthropic",
-        _ => return error,
-    };
-    error.noting(&format!(
-        "; for this format pass {formats} (in Python, format=)"
-    ))
 }
 
 fn placed(error: Error, piece: &Piece) -> Error {

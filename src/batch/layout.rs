@@ -1,7 +1,8 @@
 //! Telling from the start of a text how its records are laid out.
 
 use super::cut::Brackets;
-use crate::json::syntax::not_utf8_text;
+use crate::formats;
+use crate::json::syntax::{not_utf8_text, trim_start};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -11,12 +12,50 @@ pub enum Layout {
     Array,
     /// One record over many lines, or several such one after another, as `jq` prints them.
     Documents,
+    /// One record, with a message on each line.
+    Messages,
 }
 
-/// The layout of a text that begins with `head`, or `None` if it takes more to tell and there is more.
-///
+/// The start of a source.
+pub struct Head<'a> {
+    pub text: &'a [u8],
+    pub is_all: bool,
+    /// Whether a verdict is due, though more follows.
+    pub is_enough: bool,
+    pub is_named_lines: bool,
+}
+
+impl Head<'_> {
+    /// `None` if it takes more to tell.
+    pub fn layout(&self) -> Option<Layout> {
+        let (text, is_last) = (self.text, self.is_all || self.is_enough);
+        let layout = recognise(self).or(is_last.then_some(Layout::Lines))?;
+        if layout != Layout::Lines {
+            return Some(layout);
+        }
+        // A stray message among records is only a bad record.
+        let lines = text.split_inclusive(|&byte| byte == b'\n');
+        let whole = lines.filter(|line| line.ends_with(b"\n") || self.is_all);
+        let mut first = whole
+            .map(trim_start)
+            .filter(|line| !line.is_empty())
+            .take(8);
+        match first.next() {
+            Some(line) if is_message(line) && first.all(is_message) => Some(Layout::Messages),
+            None if !is_last => None,
+            _ => Some(Layout::Lines),
+        }
+    }
+}
+
 /// The first record may well be a bad one, so no verdict rests on it alone.
-pub fn recognise(head: &[u8], is_all: bool, is_named_lines: bool) -> Option<Layout> {
+fn recognise(given: &Head<'_>) -> Option<Layout> {
+    let Head {
+        text: head,
+        is_all,
+        is_named_lines,
+        ..
+    } = *given;
     if not_utf8_text(head).is_some() {
         return Some(Layout::Documents);
     }
@@ -33,7 +72,10 @@ pub fn recognise(head: &[u8], is_all: bool, is_named_lines: bool) -> Option<Layo
     let mut rest = lines.peekable();
     let opens_record = |line: Option<&&[u8]>| line.is_some_and(|line| line[0] == b'{');
     if first[0] == b'[' {
-        if is_message_list(head) {
+        let elements = trim_start(&head.trim_ascii_start()[1..]);
+        let end = Brackets::default().scan(elements, 0).ok();
+        let end = end.or((is_all || given.is_enough).then_some(elements.len()))?;
+        if is_message(&elements[..end]) {
             let is_one_line = is_named_lines || rest.peek().is_some_and(|line| line[0] == b'[');
             return Some(if is_one_line && first != b"[" {
                 Layout::Lines
@@ -69,15 +111,25 @@ pub fn recognise(head: &[u8], is_all: bool, is_named_lines: bool) -> Option<Layo
     (is_all || count > 3).then_some(Layout::Documents)
 }
 
-/// Whether an array holds the messages of one record, as providers' do, and not records.
-fn is_message_list(array: &[u8]) -> bool {
-    let find = |key: &[u8]| memchr::memmem::find(array, key);
-    let element = array.trim_ascii_start()[1..].trim_ascii_start();
-    // A record's messages come before their roles.
-    let is_message = |role| find(b"\"messages\"").is_none_or(|messages| role < messages);
-    element.starts_with(b"{")
-        && find(b"\"schemaVersion\"").is_none()
-        && find(b"\"role\"").is_some_and(is_message)
+/// Whether a value is one message, as providers list them, and not a record. Only its own keys count.
+fn is_message(value: &[u8]) -> bool {
+    let has = |key: &str| {
+        let mut rest = value.strip_prefix(b"{");
+        while let Some(members) = rest.map(trim_start) {
+            let after = members
+                .strip_prefix(b"\"")
+                .and_then(|name| name.strip_prefix(key.as_bytes()));
+            if after.is_some_and(|after| after.starts_with(b"\"")) {
+                return true;
+            }
+            rest = Brackets::default()
+                .scan(members, 0)
+                .ok()
+                .map(|end| &members[end + 1..]);
+        }
+        false
+    };
+    formats::is_item(has)
 }
 
 fn is_whole(line: &[u8]) -> bool {
@@ -90,7 +142,7 @@ fn is_whole(line: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Layout::*, recognise};
+    use super::{Head, Layout::*};
 
     #[test]
     fn layouts_are_told_apart_also_when_the_first_record_is_bad() {
@@ -108,16 +160,26 @@ mod tests {
             ("[{\"role\":\"user\"}]", Documents),
             ("[{\"role\":\"user\"}]\n[{\"role\":\"user\"}]", Lines),
             ("[{\"messages\":[{\"role\":\"user\"}]}]", Array),
+            (r#"[{"role":"help","messages":[]}]"#, Array),
+            (r#"[{"tools":[{"role":1}],"messages":[]}]"#, Array),
+            (
+                r#"[{"content":"messages","x":{"messages":1},"role":"user"}]"#,
+                Documents,
+            ),
+            ("{\"role\":\"user\"}\n{\"role\":\"tool\"}", Messages),
+            ("{\"role\":\"user\"}\n{\"messages\":[]}", Lines),
             ("{\n\"a\": [\n{}\n]\n}\n", Documents),
             ("{\"a\":[\n{\"b\":1},\n{\"b\":2}\n]}", Documents),
             ("{\"a\":{}\n,\"b\":1}", Documents),
             ("{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n", Documents),
         ] {
-            assert_eq!(
-                recognise(text.as_bytes(), true, false),
-                Some(expected),
-                "{text}"
-            );
+            let head = Head {
+                text: text.as_bytes(),
+                is_all: true,
+                is_enough: false,
+                is_named_lines: false,
+            };
+            assert_eq!(head.layout(), Some(expected), "{text}");
         }
     }
 }

@@ -6,6 +6,7 @@
 
 pub mod compress;
 mod cut;
+mod input;
 mod job;
 pub mod layout;
 mod pipeline;
@@ -14,6 +15,7 @@ mod source;
 mod split;
 pub mod stats;
 
-pub use job::{Job, Output, Task};
+pub use input::Reads;
+pub use job::{Found, Job, Output, Task};
 pub use pipeline::{Pipeline, Waited};
 pub use source::{Source, is_plain_lines};

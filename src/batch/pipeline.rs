@@ -8,6 +8,7 @@
 use super::job::{Job, Output};
 use super::source::Source;
 use super::split::Splitter;
+use crate::json::tree::Arena;
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -100,10 +101,6 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    pub fn job(&self) -> &Job {
-        &self.shared.job
-    }
-
     /// The outputs that are next in order, after waiting at most `patience` for one.
     pub fn next(&mut self, patience: Duration) -> io::Result<Waited> {
         if self.process != std::process::id() {
@@ -162,14 +159,17 @@ impl Shared {
     }
 
     fn work(&self) {
-        let mut spare = Vec::new();
+        let (mut spare, mut arena) = (Vec::new(), Arena::default());
         while let Some(mut turn) = self.take_turn() {
             let chunk = turn.splitter.next_chunk(&mut spare);
             let splitter = chunk.line_breaks.is_none().then_some(turn.splitter);
             self.lock().give_back(turn.source, splitter);
             self.work_is_free.notify_all();
 
-            let (output, buffer) = self.job.run(turn.source, chunk);
+            let (output, buffer) = self.job.run(turn.source, chunk, &mut arena);
+            if arena.size() > 4 * SPARE {
+                arena = Arena::default();
+            }
             if let Some(buffer) = buffer.filter(|buffer| (1..=SPARE).contains(&buffer.capacity())) {
                 spare = buffer;
                 spare.clear();

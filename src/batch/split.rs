@@ -1,10 +1,12 @@
 //! Cuts a source into chunks of whole records.
 
 use super::cut::{Cut, Cutter};
-use super::layout::{Layout, recognise};
+use super::layout::{Head, Layout};
 use super::source::{Source, Stream};
 use crate::error::{Code, Error, Position};
-use crate::json::syntax::{BYTE_ORDER_MARK, without_mark};
+use crate::json::syntax::{
+    BYTE_ORDER_MARK, has_more_documents, trim_end, trim_start, without_mark,
+};
 use std::ops::Range;
 
 /// Read at a time: little enough to be validated while it is still in the processor's cache.
@@ -29,6 +31,8 @@ pub struct Piece {
     pub element: Option<u64>,
     /// Whether the record goes on in the next chunk.
     pub is_open: bool,
+    /// Whether it is a line of JSON Lines, whose end does not depend on what it holds.
+    pub is_line: bool,
 }
 
 #[derive(Default)]
@@ -133,19 +137,18 @@ impl Splitter {
     fn recognise(&mut self) -> Option<Layout> {
         let is_all = matches!(self.input, Input::Ended(_));
         let is_too_long = self.buffer.len() > self.max_bytes.max(4 * READ);
-        // A few lines decide. Until one ends, looking only when the text has doubled keeps this linear.
-        let last_read = &self.buffer[self.buffer.len().saturating_sub(READ)..];
-        let ends_line = memchr::memchr(b'\n', last_read).is_some() && !is_blank(last_read);
-        if !(is_all || is_too_long || ends_line) && self.buffer.len() < 2 * self.searched {
+        // Looking again only when the text has doubled keeps this linear.
+        if !(is_all || is_too_long) && self.buffer.len() < 2 * self.searched {
             return None;
         }
         self.searched = self.buffer.len();
-        let layout = recognise(
-            without_mark(&self.buffer),
+        let head = Head {
+            text: without_mark(&self.buffer),
             is_all,
-            self.source.is_named_lines,
-        );
-        layout.or(is_too_long.then_some(Layout::Lines))
+            is_enough: is_too_long,
+            is_named_lines: self.source.is_named_lines,
+        };
+        head.layout()
     }
 
     fn begin(&mut self, chunk: &mut Chunk) -> Option<Cutter> {
@@ -236,13 +239,13 @@ impl Splitter {
         } else {
             self.position = at.after(&self.buffer[start..cut.next]);
             if !was_overflowing {
-                range.start = cut.end - text.trim_ascii_start().len();
+                range.start = cut.end - trim_start(text).len();
                 at = at.after(&self.buffer[start..range.start]);
             }
         }
         let content = if was_overflowing {
             Content::Overflow
-        } else if without_mark(text).trim_ascii().len() > self.max_bytes {
+        } else if trim_start(trim_end(without_mark(text))).len() > self.max_bytes {
             Content::Faulty(Error::too_large(self.max_bytes))
         } else if !is_blank(text) {
             Content::Record
@@ -257,6 +260,7 @@ impl Splitter {
             range,
             start: at,
             element: cut.element,
+            is_line: matches!(cutter, Cutter::Lines),
             is_open: false,
         })
     }
@@ -268,12 +272,24 @@ impl Splitter {
             range: 0..0,
             start: self.position,
             element: None,
+            is_line: false,
             is_open: false,
         }
     }
 }
 
 impl Piece {
+    /// Whether this bad record may really be several, since its fault can hide where one ends.
+    pub fn may_be_several(&self, error: &Error, text: &[u8]) -> bool {
+        let has_later_start = || memchr::memmem::find(text, b"\n{").is_some();
+        match self.content {
+            Content::Record if error.position.is_none() => false,
+            Content::Record if has_more_documents(error) => true,
+            Content::Record => !self.is_line && (self.element.is_some() || has_later_start()),
+            _ => !self.is_line && error.code == Code::TooLarge,
+        }
+    }
+
     /// Makes a piece the start or the middle of a record that is too large.
     fn left_open(max_bytes: usize) -> impl Fn(Self) -> Self {
         move |piece| Self {
@@ -288,5 +304,5 @@ impl Piece {
 }
 
 fn is_blank(text: &[u8]) -> bool {
-    without_mark(text).trim_ascii().is_empty()
+    trim_start(without_mark(text)).is_empty()
 }

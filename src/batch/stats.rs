@@ -1,5 +1,6 @@
 //! Counting what conversations hold.
 
+use crate::formats::Format;
 use crate::memory::{self, Allocated};
 use crate::model::{Conversation, Fields};
 use crate::schema::Kind;
@@ -24,6 +25,8 @@ pub struct ToolCounts {
     pub calls: u64,
     /// Calls whose last final result is an error.
     pub errors: u64,
+    /// Calls from a format that does not say whether they failed.
+    pub unknown: u64,
 }
 
 /// Names are canonical strings.
@@ -60,6 +63,11 @@ impl Stats {
         for message in conversation.messages.iter() {
             self.roles[message.role()] += 1;
             self.statuses[message.status()] += 1;
+            let no_error = || {
+                Format::of_message(message)
+                    .is_none_or(Format::has_error_flag)
+                    .then_some(false)
+            };
             for entry in message.part_entries() {
                 self.known_parts[entry.kind as usize] += 1;
                 if entry.kind == Kind::TextPart {
@@ -68,24 +76,27 @@ impl Stats {
                 let part = message.part_fields(entry);
                 let call_id = entry.call_id.of(part.json());
                 match entry.kind {
-                    Kind::ToolCallPart => {
-                        memory::push(&mut calls, (call_id, entry.tool_name(part.json())))?
-                    }
+                    Kind::ToolCallPart => memory::push(
+                        &mut calls,
+                        (call_id, entry.tool_name(part.json()), no_error()),
+                    )?,
                     Kind::ToolResultPart if entry.is_preliminary => {}
                     Kind::ToolResultPart => {
                         has_failed.try_reserve(1)?;
-                        has_failed.insert(call_id, entry.is_error);
+                        has_failed
+                            .insert(call_id, entry.is_error.then_some(true).or_else(no_error));
                     }
                     Kind::ApprovalPart => self.pending_approvals += u64::from(entry.is_pending),
                     _ => self.add_part(part)?,
                 }
             }
         }
-        for (call_id, name) in calls {
+        for (call_id, name, unanswered) in calls {
             let has_failed = has_failed.get(&call_id);
             let tool = entry_of(&mut self.tools, name.raw())?;
             tool.calls += 1;
-            tool.errors += u64::from(has_failed == Some(&true));
+            tool.errors += u64::from(has_failed == Some(&Some(true)));
+            tool.unknown += u64::from(has_failed.unwrap_or(&unanswered).is_none());
             self.unanswered_calls += u64::from(has_failed.is_none());
         }
         let size = conversation.size();
@@ -141,6 +152,7 @@ impl Stats {
             let tool = self.tools.entry(name).or_default();
             tool.calls += counts.calls;
             tool.errors += counts.errors;
+            tool.unknown += counts.unknown;
         }
         for (size, count) in other.sizes {
             *self.sizes.entry(size).or_default() += count;

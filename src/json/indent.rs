@@ -35,7 +35,7 @@ pub fn write(value: Value<'_>, indent: usize, out: &mut Writer) -> Allocated {
     out.raw(&text[written..])
 }
 
-fn new_line(mut spaces: usize, out: &mut Writer) -> Allocated {
+pub(super) fn new_line(mut spaces: usize, out: &mut Writer) -> Allocated {
     const SPACES: [u8; 64] = [b' '; 64];
     out.byte(b'\n')?;
     while spaces > 0 {

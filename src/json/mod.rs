@@ -6,6 +6,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Read anyone's text | [`Document::parse`], then [`Value`] |
+//! | Rearrange it | [`tree`] |
 //! | Write | [`Writer`] |
 //! | Check a tree against its limits, where it lies or while respelling it | [`scan`] |
 
@@ -25,6 +26,7 @@ pub mod string;
 pub mod syntax;
 mod text;
 pub mod transcode;
+pub mod tree;
 pub mod unicode;
 mod value;
 mod write;

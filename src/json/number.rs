@@ -97,6 +97,24 @@ pub fn value(literal: &[u8]) -> Number<'_> {
     integer.map_or(Number::Big(literal), Number::Integer)
 }
 
+/// Whether a literal of a tree is finite, and not one of Python's words.
+pub fn is_json(literal: &str) -> bool {
+    literal.ends_with(|last: char| last.is_ascii_digit()) && is_finite(literal.as_bytes())
+}
+
+/// Whether a literal is an integer, or has the digits of the float that it is read as.
+pub fn survives_float(literal: &str) -> bool {
+    fn digits(literal: &str) -> impl Iterator<Item = u8> {
+        let mantissa = literal.split(['e', 'E']).next().unwrap_or_default();
+        let significant = mantissa.trim_matches(['-', '0', '.']);
+        significant.bytes().filter(u8::is_ascii_digit)
+    }
+    let float = parse_float(literal.as_bytes());
+    !literal.contains(['.', 'e', 'E'])
+        || !float.is_finite()
+        || digits(literal).eq(digits(zmij::Buffer::new().format_finite(float)))
+}
+
 /// Appends a finite float as Dart writes it.
 pub(super) fn write_float(out: &mut Writer, float: f64) -> Allocated {
     let mut buffer = zmij::Buffer::new();

@@ -168,7 +168,7 @@ pub fn key(text: &[u8], at: usize, out: &mut Writer) -> Reached {
     Ok(colon + 1)
 }
 
-fn scalar(text: &[u8], at: usize) -> Reached {
+pub(super) fn scalar(text: &[u8], at: usize) -> Reached {
     let word: &[u8] = match text.get(at) {
         Some(b'-' | b'0'..=b'9') => {
             return number::scan(text, at).map_err(|at| Broken::At(at, Expected::Digit));

@@ -12,6 +12,13 @@ pub fn scan(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
+/// The same in a text that is known to be UTF-8.
+#[inline(always)]
+pub fn scan_utf8(text: &str, at: usize) -> Option<usize> {
+    let text = text.as_bytes();
+    plain_end(text, at).or_else(|| simd::dispatch(LongString::<false> { text, at }))
+}
+
 /// The end of a string that is known to be canonical.
 #[inline(always)]
 pub fn skip(text: &[u8], at: usize) -> usize {

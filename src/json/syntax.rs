@@ -5,6 +5,9 @@ use super::describe::quote_char;
 use crate::error::{Code, Error, Position};
 use crate::memory::OutOfMemory;
 
+const MORE_DOCUMENTS: &str =
+    ": there is more than one document, as in JSON Lines, where each must be read on its own";
+
 pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,9 +108,7 @@ fn diagnose(text: &[u8], at: usize, expected: Expected) -> (Code, String) {
         Expected::End => "the end of the input",
     };
     let hint = match (expected, found) {
-        (Expected::End, '{' | '[') => {
-            ": there is more than one document, as in JSON Lines, where each must be read on its own"
-        }
+        (Expected::End, '{' | '[') => MORE_DOCUMENTS,
         (Expected::StringEnd, _) => ": a control character in a string must be escaped",
         (_, '}' | ']') if before.ends_with(b",") => ": JSON allows no trailing comma",
         (_, '\'' | '“' | '”') => ": JSON strings take straight double quotes",
@@ -120,6 +121,24 @@ fn diagnose(text: &[u8], at: usize, expected: Expected) -> (Code, String) {
     };
     let reason = format!("expected {wanted}, found {}{hint}", quote_char(found));
     (Code::InvalidJson, reason)
+}
+
+/// Whether the fault is that a second document follows the first.
+pub fn has_more_documents(error: &Error) -> bool {
+    error.reason.contains(MORE_DOCUMENTS)
+}
+
+fn is_space(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
+}
+
+/// Without JSON's white space at its start. A form feed is none.
+pub fn trim_start(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|byte| is_space(byte)).count()..]
+}
+
+pub fn trim_end(text: &[u8]) -> &[u8] {
+    &text[..text.len() - text.iter().rev().take_while(|byte| is_space(byte)).count()]
 }
 
 pub fn without_mark(text: &[u8]) -> &[u8] {

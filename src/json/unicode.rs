@@ -29,7 +29,7 @@ pub fn spell(point: u32) -> ([u8; 8], usize) {
 }
 
 #[cold]
-fn unit_escape(unit: u32) -> u64 {
+pub(super) fn unit_escape(unit: u32) -> u64 {
     let hex = |shift: u32| b"0123456789abcdef"[(unit >> shift & 15) as usize];
     u64::from_le_bytes([b'\\', b'u', hex(12), hex(8), hex(4), hex(0), 0, 0])
 }

@@ -24,13 +24,47 @@ use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString};
 #[pyo3(signature = (data, *, max_bytes = 1073741824))]
 fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, PyAny>> {
     let py = data.py();
-    let max_bytes = limit(max_bytes)?;
+    let Some(JsonText {
+        bytes: input,
+        has_surrogates,
+    }) = json_text(data, limit(max_bytes)?)?
+    else {
+        let found = data.get_type().name()?;
+        let hint = if data.is_instance_of::<PyDict>() {
+            "; use ConversationCodec.decode"
+        } else {
+            ""
+        };
+        let message =
+            format!("loads() takes bytes, bytearray, memoryview or str, not {found}{hint}");
+        return Err(raise::<PyTypeError>(&message));
+    };
+    match detach_if_large(py, input.len(), || model::load_shared(input)) {
+        Ok(conversation) => view_of(py, Record::Conversation(conversation)),
+        // Their escapes have moved the columns. With one character for each, the fault is the same.
+        Err(error) if has_surrogates && error.position.is_some() => {
+            let plain = encoded(data, "replace")?;
+            Err(model::load(plain.as_bytes()).err().unwrap_or(error).into())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub struct JsonText {
+    pub bytes: Bytes,
+    /// Whether surrogates were escaped to make it UTF-8.
+    has_surrogates: bool,
+}
+
+/// `None` if `data` is neither a string nor bytes.
+#[inline(always)]
+pub fn json_text(data: &Bound<'_, PyAny>, max_bytes: usize) -> PyResult<Option<JsonText>> {
     let refuse_over = |size: usize| match size > max_bytes {
         true => Err(Error::too_large(max_bytes)),
         false => Ok(()),
     };
     let mut has_surrogates = false;
-    let input = if let Ok(text) = data.cast::<PyString>() {
+    let bytes = if let Ok(text) = data.cast::<PyString>() {
         refuse_over(text.code_point_len()?)?;
         let encoded = utf8(text)?;
         has_surrogates = encoded.is_none();
@@ -44,26 +78,13 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
         })?;
         shared(copied_unless_exact(data)?)
     } else {
-        let found = data.get_type().name()?;
-        let hint = if data.is_instance_of::<PyDict>() {
-            "; use ConversationCodec.decode"
-        } else {
-            ""
-        };
-        let message =
-            format!("loads() takes bytes, bytearray, memoryview or str, not {found}{hint}");
-        return Err(raise::<PyTypeError>(&message));
+        return Ok(None);
     };
-    refuse_over(input.len())?;
-    match detach_if_large(py, input.len(), || model::load_shared(input)) {
-        Ok(conversation) => view_of(py, Record::Conversation(conversation)),
-        // Their escapes have moved the columns. With one character for each, the fault is the same.
-        Err(error) if has_surrogates && error.position.is_some() => {
-            let plain = encoded(data, "replace")?;
-            Err(model::load(plain.as_bytes()).err().unwrap_or(error).into())
-        }
-        Err(error) => Err(error.into()),
-    }
+    refuse_over(bytes.len())?;
+    Ok(Some(JsonText {
+        bytes,
+        has_surrogates,
+    }))
 }
 
 pub fn limit(max_bytes: i128) -> PyResult<usize> {

@@ -23,7 +23,9 @@ pub fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyA
                 .get_type::<PyMemoryError>()
                 .call1((text(&error.reason)?,));
         }
-        (_, Code::DamagedStream | Code::Unreadable) => "ConversationException",
+        (_, Code::DamagedStream | Code::Unreadable | Code::DamagedImport | Code::WouldLose) => {
+            "ConversationException"
+        }
         (_, Code::UnsupportedVersion) => "ConversationSchemaException",
         _ => "ConversationValidationException",
     };

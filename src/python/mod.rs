@@ -8,6 +8,7 @@ mod classes;
 mod codec;
 mod errors;
 mod ffi;
+mod formats;
 mod from_python;
 mod lookups;
 mod patch;
@@ -38,6 +39,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     sieve::register(module)?;
     lookups::register(module)?;
     store_support::register(module)?;
+    formats::register(module)?;
     batch::register(module)?;
     // PyO3 lists the private names there too.
     module.delattr("__all__")

@@ -100,8 +100,8 @@ def test_an_image_anywhere_reaches_blobs_and_the_model(value):
 
     *texts, image = formats.anthropic.write(snapshot)["messages"][1]["content"][0]["content"]
     assert image == {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": ENCODED}}
-    sent = formats.openai.write(snapshot, on_loss=(losses := []).append)["messages"][1]["content"]
-    assert (len(losses), sent[-1]["text"]) == (1, "[left out: image, image/png]")
+    _, sent, attached = formats.openai.write(snapshot)["messages"]
+    assert attached["content"][-1] == {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{ENCODED}"}}
     assert ENCODED not in json.dumps([texts, sent])
 
 

@@ -84,7 +84,7 @@ OPENAI = {
             answer("a", {"degrees": 20}),
             answer("b", None),
             calling({"id": "c", "type": "custom", "custom": {"name": "shell", "input": "ls"}}),
-            turn("critic", []),
+            turn("gpt", []),
         ],
     },
     "media": {

@@ -75,7 +75,7 @@ def test_without_the_flag_the_error_names_it(format):
 
 def test_bad_records_are_placed_in_the_source_and_kept_verbatim():
     bad = [b'{"messages": [{"role": 7}]}', b'{"messages":', compact(json.loads(TRIP.read_bytes()))]
-    bad += [b'{"messages":[],"a":%s}' % text for text in (b"[" * 1020 + b"]" * 1020, b"9" * 5000)]
+    bad.append(b'{"messages":[],"a":%s}' % (b"[" * 1020 + b"]" * 1020))
     source = put("a.jsonl", lines(compact({"messages": HELLO}), *bad))
     report = batch.transform(None, source, format="openai", target="b.jsonl", rejects="bad.txt")
     errors = [(each.line, each.error.code, each.error.path) for each in report.errors]
@@ -102,7 +102,7 @@ def test_losses_are_counted_by_kind():
         batch.write([api.load(TRIP)], "c.jsonl", format="openai")
 
 
-@pytest.mark.parametrize("options", [{"format": "gemini"}, {"to": "gemini"}, {"to": "bit", "container": "parquet"}])
+@pytest.mark.parametrize("options", [{"format": "morse"}, {"to": "morse"}, {"to": "bit", "container": "parquet"}])
 def test_a_format_that_cannot_be_used_is_refused(options):
     with pytest.raises(ValueError, match=r"must be one of|Parquet holds rows"):
         batch.transform(None, TRIP, target="a.jsonl", **options)

@@ -99,7 +99,7 @@ def test_recovery_shows_in_bit():
     )
     written, _ = exported(bit, history.recover(bit.read(record)))
     (run,), message = written["runs"], written["messages"][0]
-    assert (message["status"], message["parts"][0]["toolStatus"]) == ("cancelled", "failed")
+    assert (message["status"], message["parts"][0]["toolStatus"]) == ("cancelled", "cancelled")
     assert (run["status"], run["steps"][0]["status"]) == ("cancelled", "skipped")
 
 

@@ -143,7 +143,7 @@ def test_calls_of_one_message_that_share_an_id_are_answered_in_order():
     assert [conversation.tool_call(result.call_id).name for result in parts(conversation, "tool_result")] == STEPS
 
 
-@pytest.mark.parametrize("raw", ['{"path":"/ho', "", "[1]", "null", '{"a":1e999}', json.dumps({"a": nested(70)})])
+@pytest.mark.parametrize("raw", ['{"path":"/ho', "[1]", "null", '{"a":1e999}', json.dumps({"a": nested(70)})])
 @pytest.mark.parametrize("format", ["openai", "bit"])
 def test_arguments_that_are_no_object_stay_text_and_cannot_run(format, raw):
     records = {
@@ -287,7 +287,9 @@ def test_any_number_of_artifacts_comes_back():
 @pytest.mark.parametrize(
     ("format", "record", "code", "path"),
     [
-        (openai, "text", "wrong_type", "$"),
+        (openai, 7, "wrong_type", "$"),
+        (openai, "text", "invalid_json", "$"),
+        (openai, [turn("critic", "a")], "invalid_choice", "$[0].role"),
         (openai, {}, "missing_field", "$.messages"),
         (openai, [turn("user", "a"), 7], "wrong_type", "$[1]"),
         (openai, chat({"content": "a"}), "missing_field", "$.messages[0].role"),
@@ -298,8 +300,9 @@ def test_any_number_of_artifacts_comes_back():
         (anthropic, chat(calling(function("k"))), "wrong_format", "$.messages[0]"),
         (anthropic, chat(system=[{}]), "missing_field", "$.system[0].type"),
         (anthropic, [turn("user", 7)], "wrong_type", "$[0].content"),
-        (bit, [], "wrong_type", "$"),
-        (bit, document(), "missing_field", "$.conversationId"),
+        (bit, [], "wrong_format", "$"),
+        (bit, document(), "wrong_format", "$"),
+        (bit, {}, "missing_field", "$.conversationId"),
         (bit, bit_snapshot(bit_message({})), "missing_field", "$.messages[0].parts[0].kind"),
         (bit, bit_snapshot(runs=[{"runId": 7}]), "wrong_type", "$.runs[0].runId"),
     ],

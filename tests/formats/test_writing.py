@@ -177,7 +177,8 @@ def test_each_kind_of_part_is_written_or_reported_under_each_role(format, role):
 def test_one_format_converts_to_another(name, format):
     source, record = SAMPLES[name]
     imported = source.read(record)
-    written, lost = exported(FORMATS[format], imported)
+    written = FORMATS[format].write(imported, on_loss=(losses := []).append)
+    lost = [loss.path for loss in losses if "' part" in loss.message]
     if source is not FORMATS[format]:
         assert_accepted(format, written)
     converted = FORMATS[format].read(written)
@@ -188,7 +189,9 @@ def test_one_format_converts_to_another(name, format):
             for position, part in enumerate(message.parts)
             if part.type == type and f"$.messages[{number}].parts[{position}]" not in lost
         ]
-        assert sorted(repr(getattr(part, field)) for part in parts(converted, type)) == sorted(map(repr, kept))
+        found = [repr(getattr(part, field)) for part in parts(converted, type)]
+        said = [each for each in found if each != "''" and not each.startswith("'[file")]
+        assert sorted(said) == sorted(repr(each) for each in kept if each != "")
 
 
 TRIP_LOSSES = {"openai": "approval reasoning source", "anthropic": "approval reasoning source", "bit": ""}

@@ -34,19 +34,8 @@ def base64_of(part: Json) -> str | None:
     return data.get("base64") if data.get("kind") in ("bytes", "base64") else None
 
 
-def media_type_of(part: Json) -> str:
-    """Providers demand a media type, and our images need not have one."""
-    signatures = {"iVBORw0KGgo": "image/png", "/9j/": "image/jpeg", "R0lGOD": "image/gif", "UklGR": "image/webp"}
-    sniffed = (name for start, name in signatures.items() if (base64_of(part) or "").startswith(start))
-    return part.get("mimeType") or next(sniffed, UNKNOWN_TYPE)
-
-
 # The items of a `content` output look like parts, but the Dart SDK gives some fields other names.
 _ITEM_NAMES = {"mimeType": "mediaType", "name": "filename"}
-
-
-def content_output(parts: list[Json]) -> Json:
-    return {"output": [content_item(part, number) for number, part in enumerate(parts)], "outputKind": "content"}
 
 
 def content_item(part: Json, number: int) -> Json:

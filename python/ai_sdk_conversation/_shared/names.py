@@ -2,9 +2,23 @@
 
 from collections import Counter
 
+from .native import FORMAT_NAMES
+
 OWN = "snapshot"
-FORMATS = (OWN, "bit", "openai", "anthropic")
+AUTO = "auto"
+FORMATS = (OWN, *FORMAT_NAMES)
 CONTAINERS = ("lines", "array", "snapshot", "parquet")
+
+MOST_KEPT = 1000
+"""How many bad records, findings or kinds of loss a report lists."""
+
+GIVE_ON_LOSS = "to drop it, pass on_loss"
+ALLOW_LOSS = "to drop it, pass --allow-loss (in Python, allow_loss=True)"
+
+
+def require_one_of(names: tuple[str, ...], name: str, option: str) -> None:
+    if name not in names:
+        raise ValueError(f"{option} must be one of {', '.join(names)}, not {name!r}")
 
 
 def ranked(counts: Counter[str]) -> dict[str, int]:

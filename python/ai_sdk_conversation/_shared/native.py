@@ -1,28 +1,9 @@
 """The core's private functions, under the names by which the other packages use them."""
 
 import hashlib
+from typing import Any, Protocol
 
 from .. import Conversation, _core
-
-__all__ = [
-    "MAX_EXPONENT",
-    "MAX_TREE_DEPTH",
-    "MAX_TREE_NODES",
-    "Found",
-    "Record",
-    "Sieve",
-    "apply_edits",
-    "changed_messages",
-    "digest",
-    "fresh_part",
-    "json_of",
-    "next_user_text",
-    "open_calls",
-    "path_of",
-    "place_of",
-    "places_of_approval",
-    "places_of_call",
-]
 
 Record = _core._Record
 """A conversation, a message, a part or a file's data."""
@@ -63,6 +44,31 @@ places_of_approval = _core._places_of_approval
 
 apply_edits = _core._edited
 next_user_text = _core._next_user_text
+
+FORMAT_NAMES = _core._FORMATS
+PACKED_MARK = _core._PACKED_MARK
+
+detect = _core._detect
+exported = _core._export
+imported = _core._import
+
+kept_defects = _core._kept_defects
+"""What imported messages keep against their provider's rules."""
+
+unpacked = _core._unpacked
+"""The value that an import packed to fit into a tree."""
+
+sniffed = _core._sniffed
+"""The media type of the usual kinds of file, from their first bytes."""
+
+declares_base64 = _core._declares_base64
+"""Whether the string under a key of another program's object is base64, given the key of that object too."""
+
+
+class Model(Protocol):
+    """An SDK's pydantic object."""
+
+    def model_dump(self, *args: Any, **options: Any) -> Any: ...
 
 
 def digest(conversation: Conversation) -> bytes:

@@ -5,31 +5,30 @@ JSON array of snapshots, and may be compressed with gzip or zstd. Records come i
 
 The options that the functions share:
 
-- `format`: what the records are: "snapshot", "bit", "openai" or "anthropic".
+- `format`: what the records are: "snapshot", the name of one of `formats`, or "auto" to have each one say.
 - `workers`: how many threads to use. The default is one for each core.
 - `max_bytes`: a longer record is a bad record, and is skipped without being held whole.
 - `progress`: called now and then with the stored bytes read so far, and their total or None.
-- `on_error`: called with each bad Record, which the report then does not keep.
+- `on_error`: called with each bad Record, which the report then does not keep. It keeps the first thousand.
 - `client`: a `dask.distributed.Client` to run on. Plain JSON Lines are then split into shards of `shard_bytes`.
 """
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import Conversation, _core
 from .._files import MAX_BYTES
 from .._public import publish
 from .._shared.addresses import refuse_to_replace_store
+from .._shared.losses import OnLoss, report_losses
+from .._shared.names import ALLOW_LOSS, GIVE_ON_LOSS
 from .._shared.sources import Path, expand, refuse_to_overwrite, suffixes
 from . import _cluster, _engine, _output
 from ._arrow import ArrowParts
 from ._engine import Function, Progress, Reading, Rejected, Settings
 from ._reports import LargeConversation, OnError, Record, Report, Stats, Tally, ToolStats, TransformReport
-
-if TYPE_CHECKING:
-    from ..formats import Loss
 
 __all__ = [
     "ArrowParts",
@@ -105,7 +104,7 @@ def write(
     container: str | None = None,
     indent: int | None = None,
     format: str = "snapshot",
-    on_loss: "Callable[[Loss], object] | None" = None,
+    on_loss: OnLoss | None = None,
 ) -> int:
     """Write conversations to a file, whole or not at all, and return how many there were.
 
@@ -113,13 +112,13 @@ def write(
     exactly one and otherwise an array; `.gz` or `.zst` may follow. `container` may be "lines", "array" or "snapshot".
     `on_loss` is as in `formats`.
     """
-    output = _output.Target.of(target, container, indent, format)
+    output = _output.Target.of(target, container, indent, format, GIVE_ON_LOSS if on_loss is None else None)
     if output.container == "parquet":
         raise ValueError("Parquet is made from stored snapshots: write JSON Lines, and pass that to transform()")
     with _output.open_file(output) as file:
-        writer = _output.Writer(file.write, output, on_loss)
+        writer = _output.Writer(file.write, output)
         for conversation in conversations:
-            writer.add(conversation)
+            report_losses(writer.add(conversation), on_loss)
         return writer.finish()
 
 
@@ -131,6 +130,7 @@ def transform(
     container: str | None = None,
     indent: int | None = None,
     to: str = "snapshot",
+    allow_loss: bool = False,
     format: str = "snapshot",
     workers: int | None = None,
     max_bytes: int = MAX_BYTES,
@@ -143,13 +143,14 @@ def transform(
 
     With None for the function the records are copied, and the target may be Parquet. A bad record raises its
     exception and nothing is written, unless `rejects` names a file that keeps such records verbatim.
-    `to` is the format to write. On a cluster the target is a new folder, with a file for each shard.
+    `to` is the format to write. A record with a text, a call, a result or a file that it cannot hold is a bad
+    one, unless `allow_loss` is set. On a cluster the target is a new folder, with a file for each shard.
     No new file is open to anyone who could not read every source.
     """
     reading = Reading(expand(sources), Settings(format, workers, max_bytes), progress)
     if client is not None and container is None and not suffixes(target)[0]:
         container = "lines"
-    output = _output.Target.of(target, container, indent, to)
+    output = _output.Target.of(target, container, indent, to, None if allow_loss else ALLOW_LOSS)
     if function is not None and output.container == "parquet":
         raise ValueError("Parquet is made from stored snapshots: transform to JSON Lines, and then convert that")
     refuse_to_overwrite(reading.shards, target, rejects)

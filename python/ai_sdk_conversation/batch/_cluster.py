@@ -5,13 +5,14 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .._atomic import Access, Limit, sync_folder
 from .._shared.sources import Shard, suffixes, total_size
 from . import _engine, _output
 from ._engine import Function, Reading, Rejected
-from ._reports import OnError, Tally
+from ._reports import OnError, Record, Tally
 
 _SUFFIXES = {"lines": ".jsonl", "parquet": ".parquet"}
 
@@ -28,9 +29,17 @@ def _readings(whole: Reading, shard_bytes: int) -> list[Reading]:
 
 
 def _gather(
-    client: Any, whole: Reading, work: Callable[..., Tally], tasks: list[tuple[Any, ...]], on_error: OnError | None
+    client: Any,
+    whole: Reading,
+    work: Callable[..., Tally],
+    tasks: list[tuple[Any, ...]],
+    on_error: OnError | None,
+    again: Callable[[Reading, OnError], object],
 ) -> Tally:
-    """Merges the tallies in input order, which is what gives each shard's lines their numbers."""
+    """Merges the tallies in input order, which is what gives each shard's lines their numbers.
+
+    A tally lists only its first bad records. To give `on_error` them all, such a shard is read `again` here.
+    """
     futures = client.map(work, *zip(*tasks, strict=True), pure=False) if tasks else []
     done, total, lines = 0, total_size(whole.shards), 0
     try:
@@ -42,7 +51,13 @@ def _gather(
             except Rejected as rejected:
                 raise Rejected(rejected.record._moved_down(lines)) from None
             future.release()
-            whole.tally.merge(tally, lines, on_error)
+            whole.tally.merge(tally, lines)
+            report = partial(_report, on_error or whole.tally.keep, lines)
+            if on_error and tally.by_code.total() > len(tally.errors):
+                again(Reading(reading.shards, reading.settings), report)
+            else:
+                for record in tally.errors:
+                    report(record)
             lines += tally.line_breaks
             done += shard.size or 0
             if whole.progress:
@@ -51,6 +66,10 @@ def _gather(
         client.cancel(futures)
         raise
     return whole.tally
+
+
+def _report(on_error: OnError, lines_before: int, record: Record) -> None:
+    on_error(record._moved_down(lines_before))
 
 
 def _count(reading: Reading, task: str) -> Tally:
@@ -90,7 +109,8 @@ def _make_folder(path: str, limit: Limit) -> None:
 
 
 def count(client: Any, shard_bytes: int, whole: Reading, task: str, on_error: OnError | None) -> Tally:
-    return _gather(client, whole, _count, [(reading, task) for reading in _readings(whole, shard_bytes)], on_error)
+    tasks = [(reading, task) for reading in _readings(whole, shard_bytes)]
+    return _gather(client, whole, _count, tasks, on_error, lambda shard, report: _engine.count(shard, task, report))
 
 
 def rewrite(
@@ -126,13 +146,18 @@ def rewrite(
         )
         for reading, path, lines in zip(readings, paths, before, strict=True)
     ]
+
+    def again(shard: Reading, report: OnError) -> None:
+        nowhere = _output.Rejects(os.devnull, target.limit)
+        _engine.rewrite(shard, function, replace(target, path=os.devnull), nowhere, report)
+
     try:
         _make_folder(staging, target.limit)
     except OSError as error:
         raise OSError(error.errno, error.strerror, target.path) from None
     try:
         with _output.open_file(rejects) if rejects else nullcontext() as file:
-            tally = _gather(client, whole, _rewrite, tasks, on_error)
+            tally = _gather(client, whole, _rewrite, tasks, on_error, again)
             if file:
                 for path in paths:
                     with open(f"{path}.rejects", "rb") as piece:

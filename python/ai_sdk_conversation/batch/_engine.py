@@ -3,16 +3,16 @@
 import copy
 import os
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NoReturn, TypeAlias
 
-from .. import Conversation, _core
-from .._shared.names import OWN
+from .. import Conversation, ConversationException, _core
+from .._shared.names import AUTO, FORMATS, OWN, require_one_of
 from .._shared.sources import READABLE, Shard, WithSource, expand, suffixes, total_size
-from . import _foreign, _output
+from . import _output
 from ._reports import LargeConversation, OnError, Record, Tally
 
 Progress: TypeAlias = Callable[[int, int | None], object]
@@ -30,7 +30,7 @@ class Settings:
     max_bytes: int
 
     def __post_init__(self) -> None:
-        _foreign.require_format(self.format, "format")
+        require_one_of((*FORMATS, AUTO), self.format, "format")
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
             raise ValueError(f"workers must be from 1 to {MAX_WORKERS}")
         if self.max_bytes < 0:
@@ -71,15 +71,16 @@ class Reading:
         self.progress = progress
         self.tally = Tally()
 
-    def steps(self, task: str, *, keeps_rejects: bool = False) -> Generator[_core._ChunkResult, None, None]:
-        workers = self.settings.workers or _cores()
+    def steps(
+        self, task: str, *, keeps_rejects: bool = False, export: tuple[str, str | None] | None = None
+    ) -> Generator[_core._ChunkResult, None, None]:
+        format, workers, max_bytes = self.settings.format, self.settings.workers or _cores(), self.settings.max_bytes
         done, total = 0, total_size(self.shards)
-        read = _foreign.reader(self.settings.format)
-        with closing(
-            _core._RunningJob(self.shards, task, workers, self.settings.max_bytes, keeps_rejects, read)
-        ) as run:
+        with closing(_core._RunningJob(self.shards, task, workers, max_bytes, keeps_rejects, format, export)) as run:
             for step in run:
-                self.tally.valid += step.valid
+                self.tally.by_format.update(step.valid)
+                self.tally.add_losses(step.losses)
+                self.tally.unsplit += step.unsplit
                 self.tally.line_breaks = step.line_breaks or 0
                 yield step
                 done += step.progress
@@ -91,16 +92,18 @@ class Reading:
                     self.tally.largest.append(LargeConversation(size, id, self.shards[shard].name, line))
                 self.tally.counts = {name: Counter(each) for name, each in counts.items()}
 
-    def records(self, step: _core._ChunkResult) -> Iterator[Record]:
-        name = self.shards[step.shard].name
-        for line, found in step.records:
-            yield Record(name, line, found) if isinstance(found, Conversation) else Record(name, line, None, found)
+    def record(self, step: _core._ChunkResult, found: _core._FoundRecord) -> Record:
+        name, value = self.shards[step.shard].name, found.value
+        if isinstance(value, Conversation):
+            return Record(name, found.line, value, None, found.format)
+        return Record(name, found.line, None, value)
 
 
 def scan(reading: Reading) -> Generator[Record, None, None]:
     with closing(reading.steps("load")) as steps:
         for step in steps:
-            yield from reading.records(step)
+            for found in step.records:
+                yield reading.record(step, found)
 
 
 def refuse_to_lose_records(rejects: str, settings: Settings) -> None:
@@ -116,20 +119,30 @@ def refuse_to_lose_records(rejects: str, settings: Settings) -> None:
 
 
 def checked_steps(
-    reading: Reading, task: str, on_error: OnError | None, rejects: _output.Write | None = None
+    reading: Reading,
+    task: str,
+    on_error: OnError | None,
+    rejects: _output.Write | None = None,
+    export: tuple[str, str | None] | None = None,
+    take: Callable[[Record], Record] = lambda record: record,
 ) -> Generator[_core._ChunkResult, None, None]:
-    """The steps of a task, with their bad records dealt with."""
-    with closing(reading.steps(task, keeps_rejects=rejects is not None)) as steps:
+    """The steps of a task, with their records dealt with. `take` gets each loaded one, and may make it a bad one."""
+    with closing(reading.steps(task, keeps_rejects=rejects is not None, export=export)) as steps:
         for step in steps:
-            for line, found in step.records:
-                if not isinstance(found, Conversation):
-                    record = Record(reading.shards[step.shard].name, line, None, found)
-                    # What cannot be read cannot be kept among the rejects either.
-                    if rejects and found.code == "unreadable":
-                        reject(record)
+            texts, kept, start = step.rejects, [], 0
+            for found in step.records:
+                record = reading.record(step, found)
+                if record.error is None and (record := take(record)).error is not None:
+                    reading.tally.by_format[found.format] -= 1
+                if record.error is None:
+                    kept.append(texts[start : found.span[0]])
+                    start = found.span[1]
+                elif rejects and record.error.code == "unreadable":
+                    reject(record)  # what cannot be read cannot be kept among the rejects either
+                else:
                     reading.tally.add_error(record, on_error)
-            if rejects and step.rejects:
-                rejects(step.rejects)
+            if rejects and texts:
+                rejects(b"".join([*kept, texts[start:]]))
             yield step
 
 
@@ -149,24 +162,37 @@ def rewrite(
 ) -> Tally:
     """`lines_before` is what the `line` column of Parquet needs added, for a shard that begins inside a file."""
     tally = reading.tally
-    task = "rows" if target.container == "parquet" else "copy" if function is None and target.is_canonical else "load"
+    task = (
+        "rows"
+        if target.container == "parquet"
+        else "load"
+        if function is not None or target.indent is not None
+        else "copy"
+    )
     with ExitStack() as stack:
         # The rejects are closed first, so that no target appears without them.
         file = stack.enter_context(_output.open_file(target))
         keep = stack.enter_context(_output.open_file(rejects)).write if rejects else None
-        steps = stack.enter_context(closing(checked_steps(reading, task, on_error if keep else reject, keep)))
+        writer = _output.Writer(file.write, target)
+
+        def take(record: Record) -> Record:
+            if (result := _applied(function, record)) is not None:
+                try:
+                    tally.add_losses(Counter(kind for *_, kind in writer.add(result)))
+                except ConversationException as error:
+                    return replace(record, conversation=None, error=error)
+            return record
+
+        on_error = on_error if keep else reject
+        steps = stack.enter_context(closing(checked_steps(reading, task, on_error, keep, target.export, take)))
         if task == "rows":
             from ._arrow import write_parquet
 
             write_parquet(steps, file, lines_before)
-            tally.written = tally.valid
+            tally.written = tally.by_format.total()
             return tally
-        writer = _output.Writer(file.write, target, tally.add_loss)
         for step in steps:
             writer.add_lines(step.lines)
-            for record in reading.records(step):
-                if record.conversation is not None and (result := _applied(function, record)) is not None:
-                    writer.add(result)
         tally.written = writer.finish()
     return tally
 

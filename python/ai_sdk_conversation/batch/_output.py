@@ -11,9 +11,8 @@ from typing import Any, BinaryIO, Self, TypeAlias, cast
 from .. import Conversation, _core, dumps
 from .._atomic import Limit, atomic_write, descriptor_named
 from .._shared.addresses import refuse_to_replace_store
-from .._shared.names import CONTAINERS, OWN
+from .._shared.names import CONTAINERS, FORMATS, OWN, require_one_of
 from .._shared.sources import LINES, Path, Shard, suffixes
-from . import _foreign
 
 Write: TypeAlias = Callable[[bytes], object]
 
@@ -45,30 +44,35 @@ class Target:
     """One of CONTAINERS, or `json`: a snapshot if there is exactly one, and otherwise an array."""
     indent: int | None
     format: str
+    remedy: str | None
+    """How a user can allow dropping content that the format cannot hold. None if that is allowed."""
     limit: Limit = field(default_factory=Limit)
 
     @classmethod
-    def of(cls, path: Path, container: str | None, indent: int | None, format: str) -> Self:
-        _foreign.require_format(format, "the format to write")
+    def of(cls, path: Path, container: str | None, indent: int | None, format: str, remedy: str | None) -> Self:
+        require_one_of(FORMATS, format, "the format to write")
         name = os.fsdecode(path)
         refuse_to_replace_store(name)
         content, compression = suffixes(name)
-        if container not in (None, *CONTAINERS):
-            raise ValueError(f"container must be one of {', '.join(CONTAINERS)}, not {container!r}")
+        if container is not None:
+            require_one_of(CONTAINERS, container, "container")
         container = container or _BY_SUFFIX.get(content) or ("lines" if is_stream(name) else None)
         if container is None:
             raise ValueError(f"{name}: end the name in .jsonl, .json or .parquet, or give a container")
         if indent is not None and container in ("lines", "parquet"):
             raise ValueError("only a snapshot or an array can be indented")
+        if not 0 <= (indent or 0) <= 1024:
+            raise ValueError("indent must be None, or from 0 to 1024")
         if container == "parquet" and compression:
             raise ValueError(f"{name}: Parquet is compressed inside, and takes no {compression}")
         if container == "parquet" and format != OWN:
             raise ValueError(f"Parquet holds rows, and not the {format} format")
-        return cls(name, container, indent, format)
+        return cls(name, container, indent, format, remedy)
 
     @property
-    def is_canonical(self) -> bool:
-        return self.indent is None and self.format == OWN
+    def export(self) -> tuple[str, str | None] | None:
+        """What the core needs to write the format. None for snapshots."""
+        return None if self.format == OWN else (self.format, self.remedy)
 
 
 class _Compressing(io.RawIOBase):
@@ -100,19 +104,20 @@ def open_file(output: Target | Rejects) -> Iterator[BinaryIO]:
 class Writer:
     """Lays snapshots out in a container."""
 
-    def __init__(self, write: Write, target: Target, on_loss: Callable[[Any], object] | None) -> None:
-        self._on_loss = on_loss
+    def __init__(self, write: Write, target: Target) -> None:
         self._write = write
         self._target = target
         self._count = 0
         self._first = b""
 
-    def add(self, conversation: Conversation) -> None:
-        format, indent = self._target.format, self._target.indent
-        if format == OWN:
-            self._add(dumps(conversation, indent=indent))
+    def add(self, conversation: Conversation) -> list[tuple[str, str, str]]:
+        """Return the path, message and kind of each loss."""
+        if export := self._target.export:
+            text, losses = _core._export_text(conversation, *export, self._target.indent)
         else:
-            self._add(_foreign.exported(conversation, format, indent, self._on_loss))
+            text, losses = dumps(conversation, indent=self._target.indent), []
+        self._add(text)
+        return losses
 
     def add_lines(self, lines: bytes) -> None:
         """Add compact snapshots, each of which ends in a line break."""

@@ -1,17 +1,20 @@
 """What a batch gives back."""
 
 import copy
-import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any, Self, TypeAlias
 
 from .. import Conversation, ConversationException, ConversationSyntaxException, _core
-from .._shared.names import ranked
+from .._shared.names import MOST_KEPT, OWN, ranked
+from .._shared.pickling import ADDED, pickled_by_name
+
+_OTHER_LOSSES = "$: losses of other kinds"
 
 
+@pickled_by_name
 @dataclass(frozen=True, slots=True)
 class Record:
     """One record of a source. Exactly one of `conversation` and `error` is set."""
@@ -21,6 +24,8 @@ class Record:
     """The line on which the record begins, from 1."""
     conversation: Conversation | None = None
     error: ConversationException | None = None
+    format: str = field(default=OWN, metadata=ADDED)
+    """What a good record was read as."""
 
     def __str__(self) -> str:
         """`file:line: path: message` for a bad record. A syntax error gives the line of the fault itself."""
@@ -39,6 +44,7 @@ class Record:
 OnError: TypeAlias = Callable[[Record], object]
 
 
+@pickled_by_name
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     """How many records were valid, and what was wrong with the others."""
@@ -47,7 +53,11 @@ class Report:
     by_code: dict[str, int]
     """The bad records, counted by error code, commonest first."""
     errors: list[Record] = field(repr=False)
-    """The bad records in input order. Empty if they were given to `on_error` instead."""
+    """The first thousand bad records, in input order. Empty if they were given to `on_error` instead."""
+    by_format: dict[str, int] = field(default_factory=dict, metadata=ADDED)
+    """The valid records, counted by what they were read as."""
+    unsplit: int = field(default=0, metadata=ADDED)
+    """How many of the bad records may really be several, since their fault can hide where a record ends."""
 
     @property
     def invalid(self) -> int:
@@ -58,6 +68,7 @@ class Report:
         return self.valid + self.invalid
 
 
+@pickled_by_name
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TransformReport(Report):
     """The valid records were written, unless the function dropped them."""
@@ -71,15 +82,19 @@ class TransformReport(Report):
         return self.valid - self.written
 
 
+@pickled_by_name
 @dataclass(frozen=True, slots=True)
 class ToolStats:
     calls: int
     errors: int
     """The calls whose last final result is an error."""
+    unknown: int = field(default=0, metadata=ADDED)
+    """The calls from a format whose results do not say whether they failed."""
 
     @property
-    def error_rate(self) -> float:
-        return self.errors / self.calls
+    def error_rate(self) -> float | None:
+        """Among the calls of which it is known. None if there are none."""
+        return self.errors / known if (known := self.calls - self.unknown) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +105,7 @@ class LargeConversation:
     line: int
 
 
+@pickled_by_name
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Stats(Report):
     """What the valid records hold. A size is `len(dumps(conversation))`, however it was stored."""
@@ -121,56 +137,71 @@ class Stats(Report):
 class Tally:
     """The result of some shards. It pickles, and merges with the result of the shards that follow."""
 
-    valid: int = 0
+    by_format: Counter[str] = field(default_factory=Counter)
+    unsplit: int = 0
     written: int = 0
     line_breaks: int = 0
     """In the last shard."""
     by_code: Counter[str] = field(default_factory=Counter)
     errors: list[Record] = field(default_factory=list)
+    losses: Counter[str] = field(default_factory=Counter)
     counts: dict[str, Counter[Any]] = field(default_factory=dict)
     largest: list[LargeConversation] = field(default_factory=list)
 
     def add_error(self, record: Record, on_error: OnError | None) -> None:
         assert record.error is not None
         self.by_code[record.error.code] += 1
-        (on_error or self.errors.append)(record)
+        (on_error or self.keep)(record)
 
-    def add_loss(self, loss: Any) -> None:
-        place = re.sub(r"\[\d+]", "[*]", loss.path)
-        self.counts.setdefault("losses", Counter())[f"{place}: {loss.message}"] += 1
+    def keep(self, record: Record) -> None:
+        if len(self.errors) < MOST_KEPT:
+            self.errors.append(record)
 
-    def merge(self, later: "Tally", lines_before: int, on_error: OnError | None) -> None:
-        self.valid += later.valid
+    def add_losses(self, counts: Mapping[str, int]) -> None:
+        """The names of users' fields are part of a kind, so there can be any number of kinds."""
+        for kind, count in counts.items():
+            self.losses[kind if kind in self.losses or len(self.losses) < MOST_KEPT else _OTHER_LOSSES] += count
+
+    def merge(self, later: "Tally", lines_before: int) -> None:
+        """Adds all but the records of its errors."""
+        self.by_format += later.by_format
+        self.by_code += later.by_code
+        self.unsplit += later.unsplit
         self.written += later.written
-        for record in later.errors:
-            self.add_error(record._moved_down(lines_before), on_error)
+        self.add_losses(later.losses)
         for name, counts in later.counts.items():
             self.counts.setdefault(name, Counter()).update(counts)
         self.largest += (replace(large, line=large.line + lines_before) for large in later.largest)
         self.largest = sorted(self.largest, key=lambda large: -large.size)[: _core._LARGEST]
 
     def _common(self) -> dict[str, Any]:
-        return {"valid": self.valid, "by_code": ranked(self.by_code), "errors": self.errors}
+        return {
+            "valid": self.by_format.total(),
+            "by_code": ranked(self.by_code),
+            "errors": self.errors,
+            "by_format": ranked(self.by_format),
+            "unsplit": self.unsplit,
+        }
 
     def report(self) -> Report:
         return Report(**self._common())
 
     def transform_report(self) -> TransformReport:
-        return TransformReport(
-            **self._common(), written=self.written, losses=ranked(self.counts.get("losses", Counter()))
-        )
+        return TransformReport(**self._common(), written=self.written, losses=ranked(self.losses))
 
     def stats(self) -> Stats:
         def counted(name: str) -> Counter[Any]:
             return self.counts.get(name, Counter())
 
-        totals, errors = counted("totals"), counted("errors")
+        totals, errors, unknown = counted("totals"), counted("errors"), counted("unknown")
         return Stats(
             **self._common(),
             messages_by_role=ranked(counted("roles")),
             messages_by_status=ranked(counted("statuses")),
             parts_by_type=ranked(counted("parts")),
-            tools={name: ToolStats(calls, errors[name]) for name, calls in ranked(counted("calls")).items()},
+            tools={
+                name: ToolStats(calls, errors[name], unknown[name]) for name, calls in ranked(counted("calls")).items()
+            },
             unanswered_calls=totals["unanswered_calls"],
             pending_approvals=totals["pending_approvals"],
             inline_bytes=totals["inline_bytes"],

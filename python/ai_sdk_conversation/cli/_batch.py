@@ -3,27 +3,53 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 from .. import ConversationSyntaxException, batch
 from .._shared.extras import needs_extra
-from .._shared.names import FORMATS, OWN
-from ._terminal import BAD_DATA, CANNOT_RUN, OK, harmless
+from .._shared.names import AUTO, FORMATS, OWN
+from ._terminal import BAD_DATA, CANNOT_RUN, OK, complain, harmless
 
 _WORTH_A_BAR = 500 * 2**20
 
 
-def add_format_option(parser: argparse.ArgumentParser) -> None:
-    help = f"what the records are: {', '.join(FORMATS)} (default: {OWN})"
-    parser.add_argument("--from", dest="format", choices=FORMATS, default=OWN, metavar="FORMAT", help=help)
+def add_format_option(parser: argparse.ArgumentParser, default: str = AUTO) -> None:
+    help = f"what the records are: {', '.join(FORMATS)} (default: {'as they look' if default == AUTO else default})"
+    parser.add_argument("--from", dest="format", choices=(*FORMATS, AUTO), default=default, metavar="FORMAT", help=help)
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def say_formats(arguments: argparse.Namespace, by_format: Mapping[str, int]) -> None:
+    """Says what was recognised, unless that is only snapshots."""
+    if arguments.format == AUTO and by_format.keys() - {OWN}:
+        complain("read " + ", ".join(f"{count:,} as {name}" for name, count in by_format.items()))
+
+
+class BadRecords:
+    """Prints bad records. That a file is of another format is said once, and not once a line."""
+
+    def __init__(self, say: Callable[[str], object]) -> None:
+        self._say = say
+        self._source = ""
+        self._said: set[str] = set()
+
+    def __call__(self, record: batch.Record) -> None:
+        assert record.error is not None
+        if record.source != self._source:
+            self._source, self._said = record.source, set()
+        _, has_advice, words = record.error.reason.rpartition("looks like ")
+        if has_advice or record.error.code == "wrong_format":
+            if words in self._said:
+                return
+            self._said.add(words)
+        self._say(f"{record} [{record.error.code}]")
+
+
+def add_options(parser: argparse.ArgumentParser, format: str = AUTO) -> None:
     add = parser.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="a file, a folder, a glob pattern, or - for standard input")
-    add_format_option(parser)
+    add_format_option(parser, format)
     add("--json", action="store_true", help="print the report as JSON")
     add("--workers", type=int, metavar="N", help="threads to use (default: one for each core)")
     add("--max-bytes", type=int, metavar="N", help="refuse a record that is longer (default: 1 GiB)")
@@ -43,7 +69,7 @@ def options(arguments: argparse.Namespace, errors_to: TextIO) -> Iterator[dict[s
         if sys.stderr.isatty():
             keywords["progress"], say = _progress_bar(stack)
         if not arguments.json:
-            keywords["on_error"] = lambda record: say(harmless(f"{record} [{record.error.code}]"), file=errors_to)
+            keywords["on_error"] = BadRecords(lambda line: say(harmless(line), file=errors_to))
         yield keywords
 
 
@@ -88,10 +114,13 @@ def totals(report: batch.Report) -> Iterator[str]:
     yield f"{report.records:,} {noun}: {report.valid:,} valid, {report.invalid:,} invalid"
     for code, count in report.by_code.items():
         yield f"  {code}: {count:,}"
+    if report.unsplit:
+        yield f"Where a record ends could not be told in {report.unsplit:,} of the invalid, which may hold good ones"
 
 
 def print_json(report: batch.Report, file: TextIO, **more: object) -> None:
     fields = {"records": report.records, "valid": report.valid, "invalid": report.invalid, "by_code": report.by_code}
+    fields |= {"by_format": report.by_format, "unsplit": report.unsplit}
     print(json.dumps(fields | more | {"errors": list(map(_error_fields, report.errors))}, indent=2), file=file)
 
 

@@ -24,7 +24,8 @@ def register(commands: Commands) -> None:
     add("--container", choices=CONTAINERS, help="what to write, if not what the name says")
     add("--indent", type=int, metavar="N", help="indent a snapshot or an array by N spaces")
     add("--to", choices=FORMATS, default=OWN, metavar="FORMAT", help="the format to write, as for --from")
-    add("--recover", action="store_true", help="close the replies and calls that a dead writer left open")
+    add("--allow-loss", action="store_true", help="drop the texts, calls, results and files that --to cannot hold")
+    add("--recover", action="store_true", help="close what a dead writer left open, and mend what providers refuse")
     inline = parser.add_mutually_exclusive_group()
     inline.add_argument("--strip-bytes", action="store_true", help="drop inline bytes, keeping their size and hash")
     inline.add_argument("--externalize", metavar="DIR", help="move inline bytes to this folder")
@@ -65,6 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         for line in getattr(error, "__notes__", [advice]):
             complain(line)
         return BAD_DATA
+    _batch.say_formats(arguments, report.by_format)
     if arguments.json:
         _batch.print_json(report, report_to, written=report.written, losses=report.losses)
     else:
@@ -73,4 +75,4 @@ def run(arguments: argparse.Namespace) -> int:
         for loss, count in report.losses.items():
             complain(f"lost {count:,}: {loss}")
     # What lies past the damage is in neither the target nor the rejects.
-    return BAD_DATA if faults or "damaged_stream" in report.by_code else OK
+    return BAD_DATA if faults or report.unsplit or "damaged_stream" in report.by_code else OK

@@ -15,7 +15,7 @@ from .._shared.addresses import is_store, refuse_to_replace_store
 from .._shared.drafts import drafted, would_replace
 from .._shared.names import OWN
 from .._shared.sources import Shard, WithSource, refuse_to_overwrite, suffixes
-from .._shared.stamps import Thread, TimesFiles, stamped, times_file, unstamped
+from .._shared.stamps import TimesFiles, stamped, times_file, unstamped
 from .._shared.text import quoted
 from . import _batch
 
@@ -63,6 +63,7 @@ def rewrite(
             function,
             *sources,
             to=arguments.to,
+            allow_loss=arguments.allow_loss,
             target=draft,
             rejects=arguments.rejects,
             indent=arguments.indent,
@@ -84,13 +85,12 @@ class _Change:
 
     steps: Sequence[Step]
     times: TimesFiles
-    reads_stamps: bool
     writes_stamps: bool
     view: tuple[str, ...]
     is_for_store: bool
 
     def __call__(self, record: Conversation, source: str) -> Conversation | None:
-        thread = (unstamped(record) if self.reads_stamps else Thread(record)).within(self.view)
+        thread = unstamped(record).within(self.view)
         if thread is None:
             return None
         if thread.view and thread.view[: len(self.view)] != self.view and not self.is_for_store:
@@ -110,11 +110,13 @@ def _change(arguments: argparse.Namespace, files: Sequence[Shard], is_for_store:
     must_change = bool(steps or (view and not all(map(is_store, arguments.sources))))
     if is_parquet(arguments) and not must_change:  # its rows have no place for a stamp
         return None
-    reads_stamps, writes_stamps = arguments.format == OWN, arguments.to == OWN
-    has_times = any(times_file(file.name) for file in files if file.path)
-    if reads_stamps and writes_stamps and not (must_change or has_times or is_for_store):
-        return None
-    return _Change(steps, TimesFiles(), reads_stamps, writes_stamps, view, is_for_store)
+    writes_stamps = arguments.to == OWN
+    has_times = writes_stamps and any(times_file(file.name) for file in files if file.path)
+    return (
+        _Change(steps, TimesFiles(), writes_stamps, view, is_for_store)
+        if must_change or has_times or is_for_store
+        else None
+    )
 
 
 def _steps(arguments: argparse.Namespace) -> list[Step]:

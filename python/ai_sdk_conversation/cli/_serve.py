@@ -3,14 +3,15 @@
 import argparse
 import os
 import sys
+from collections import Counter
 from contextlib import ExitStack
 from typing import Any
 
 from .. import batch
 from .._shared import addresses
 from .._shared.extras import needs_extra
-from .._shared.names import OWN
-from ._batch import add_format_option
+from .._shared.names import AUTO, OWN
+from ._batch import BadRecords, add_format_option, say_formats
 from ._list import add_scope_option
 from ._terminal import BAD_DATA, CANNOT_RUN, Commands, complain, harmless
 
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     is_store = addresses.is_store(source) or ((respond or arguments.scope) and addresses.can_be_store(source))
     if (respond or arguments.scope) and not is_store:
         raise ValueError(f"{source}: --responder and --scope need a store, such as chats.db or a folder")
-    if is_store and arguments.format != OWN:
+    if is_store and arguments.format not in (OWN, AUTO):
         raise ValueError("a store holds snapshots, so --from does not apply to it")
     name = os.path.basename(addresses.shown(source).rstrip("/"))
 
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
                 _stores.point_to_scopes(store)
         else:
             store = Archive()
-            if bad := _fill(store, source, arguments.format):
+            if bad := _fill(store, arguments):
                 if not store.list(limit=1):
                     return BAD_DATA
                 name += f" ({bad:,} bad left out)"
@@ -64,14 +65,16 @@ def run(arguments: argparse.Namespace) -> int:
             return CANNOT_RUN
 
 
-def _fill(archive: Any, source: str, format: str) -> int:
+def _fill(archive: Any, arguments: argparse.Namespace) -> int:
     """Returns how many records were bad."""
-    bad = 0
-    for record in batch.scan(source, format=format):
+    bad, by_format, say_bad = 0, Counter[str](), BadRecords(complain)
+    for record in batch.scan(arguments.source, format=arguments.format):
         if record.conversation is not None:
             archive.add(record)
+            by_format[record.format] += 1
         elif (bad := bad + 1) <= _NAMED:
-            complain(str(record))
+            say_bad(record)
+    say_formats(arguments, by_format)
     if bad:
         complain(f"bad records left out: {bad:,}")
     return bad

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import assert_never
 
@@ -23,7 +24,7 @@ from .. import (
     UnknownPart,
     batch,
 )
-from ._batch import add_format_option
+from ._batch import BadRecords, add_format_option, say_formats
 from ._terminal import BAD_DATA, CANNOT_RUN, OK, Commands, complain, harmless
 
 _BRIEF = 400
@@ -38,16 +39,18 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    status, gap = OK, ""
+    status, gap, by_format, bad = OK, "", Counter[str](), BadRecords(complain)
     for record in batch.scan(arguments.source, format=arguments.format):
         if record.conversation is not None:
             print(gap, end="")
             for line in transcript(record.conversation):
                 print(harmless(line))
             gap = "\n"
+            by_format[record.format] += 1
         elif record.error is not None:
-            complain(f"{record} [{record.error.code}]")
+            bad(record)
             status = max(status, CANNOT_RUN if record.error.code == "unreadable" else BAD_DATA)
+    say_formats(arguments, by_format)
     return status
 
 

@@ -33,6 +33,7 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with _batch.options(arguments, errors_to=sys.stderr) as options:
         stats = batch.stats(*arguments.sources, **options)
+    _batch.say_formats(arguments, stats.by_format)
     if arguments.json:
         _batch.print_json(
             stats,
@@ -61,12 +62,16 @@ def _sections(stats: batch.Stats) -> Iterator[str]:
     yield from _table("Messages by role", stats.messages_by_role.items())
     yield from _table("Messages by status", stats.messages_by_status.items())
     yield from _table("Parts by type", stats.parts_by_type.items())
-    tools = (
-        (f"{name} ({tool.errors:,} failed, {tool.error_rate:.1%})", tool.calls) for name, tool in stats.tools.items()
-    )
+    tools = ((f"{name} ({_failures(tool)})", tool.calls) for name, tool in stats.tools.items())
     yield from _table("Calls by tool", tools)
     yield from _table("Bytes in a conversation", sizes.items())
     yield from _table("Largest", ((f"{each.id} ({each.source}:{each.line})", each.size) for each in stats.largest))
+
+
+def _failures(tool: batch.ToolStats) -> str:
+    if tool.error_rate is None:
+        return "failures unknown"
+    return f"{tool.errors:,} failed, {tool.error_rate:.1%}" + (f"; {tool.unknown:,} unknown" if tool.unknown else "")
 
 
 def _table(title: str, rows: Iterable[tuple[str, int]]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from .. import batch, stores
 from .._files import MAX_BYTES
 from .._shared import addresses
-from .._shared.names import OWN
+from .._shared.names import AUTO, OWN
 from .._shared.sources import Shard, expand, refuse_to_overwrite
 from ._rewrite import KeptTarget, is_cleaning, is_parquet, rewrite
 from ._stores import opened
@@ -39,7 +39,7 @@ def transfer(arguments: argparse.Namespace) -> Outcome:
         with opened(from_stores[0], arguments.scope) as source:
             return _restore(arguments, source) if is_to_store else _backup(arguments, source, arguments.output)
     # A store takes a thread of any size, so its backup may hold one.
-    limit = sys.maxsize if arguments.format == OWN else MAX_BYTES
+    limit = sys.maxsize if arguments.format in (OWN, AUTO) else MAX_BYTES
     with ExitStack() as stack:
 
         def temporary() -> str:
@@ -59,6 +59,9 @@ def transfer(arguments: argparse.Namespace) -> Outcome:
         is_direct = _is_plain(arguments) and all(file.size is not None for file in files)
         staged = os.devnull if is_direct else temporary()
         report = rewrite(arguments, files, staged, is_for_store=True, max_bytes=limit)
+        if is_direct and report.by_format.keys() - {OWN}:
+            is_direct, staged = False, temporary()
+            report = rewrite(arguments, files, staged, is_for_store=True, max_bytes=limit)
         saved = _restore(arguments, [str(file.path) for file in files] if is_direct else staged)
     return Outcome(replace(report, written=saved.report.written), unread + saved.faults)
 
@@ -66,7 +69,7 @@ def transfer(arguments: argparse.Namespace) -> Outcome:
 def _is_plain(arguments: argparse.Namespace) -> bool:
     """Whether no option asks for more than `stores.backup` and `stores.restore` do."""
     given = arguments.rejects, arguments.container, arguments.indent, arguments.max_bytes
-    is_snapshots = arguments.format == arguments.to == OWN and not is_parquet(arguments)
+    is_snapshots = arguments.format in (OWN, AUTO) and arguments.to == OWN and not is_parquet(arguments)
     return is_snapshots and not is_cleaning(arguments) and all(option is None for option in given)
 
 
@@ -106,7 +109,7 @@ def _outcome(report: stores.TransferReport, faults: tuple[stores.TransferFault, 
 def _check_options(arguments: argparse.Namespace, from_stores: list[str], is_to_store: bool) -> None:
     if arguments.scheduler:
         raise ValueError("a cluster reads and writes files, not stores")
-    if from_stores and arguments.format != OWN:
+    if from_stores and arguments.format not in (OWN, AUTO):
         raise ValueError("a store holds snapshots, so --from does not apply to it")
     if is_to_store and (arguments.to != OWN or arguments.container or arguments.indent is not None):
         raise ValueError("a store holds snapshots, so --to, --container and --indent do not apply to it")

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .. import batch
-from .._shared.names import ranked
+from .._shared.names import MOST_KEPT, OWN, ranked
 from . import _batch
 from ._terminal import BAD_DATA, OK, Commands, harmless
 
@@ -15,7 +15,7 @@ from ._terminal import BAD_DATA, OK, Commands, harmless
 def register(commands: Commands) -> None:
     description = "Check every record. Print each bad one, and then the totals by error code."
     parser = commands.add_parser("validate", help="check snapshots", description=description)
-    _batch.add_options(parser)
+    _batch.add_options(parser, OWN)
     parser.add_argument("--check", action="store_true", help="also report what would trouble a model provider")
     parser.set_defaults(run=run)
 
@@ -46,19 +46,22 @@ class _Findings:
     def validate(self, *sources: str, on_error: Any = None, **options: Any) -> batch.Report:
         from .. import history
 
-        valid, by_code = 0, Counter[str]()
+        by_format, by_code = Counter[str](), Counter[str]()
         errors: list[batch.Record] = []
         for record in batch.scan(*sources, **options):
             if record.conversation is None:
                 assert record.error is not None
                 by_code[record.error.code] += 1
-                (on_error or errors.append)(record)
+                if on_error or len(errors) < MOST_KEPT:
+                    (on_error or errors.append)(record)
                 continue
-            valid += 1
+            by_format[record.format] += 1
             for finding in history.check(record.conversation):
                 self.by_code[finding.code] += 1
                 if self.is_printing:
                     print(harmless(f"{record.source}:{record.line}: {finding} [{finding.code}]"))
-                else:
+                elif len(self.kept) < MOST_KEPT:
                     self.kept.append({"source": record.source, "line": record.line} | asdict(finding))
-        return batch.Report(valid=valid, by_code=ranked(by_code), errors=errors)
+        return batch.Report(
+            valid=by_format.total(), by_format=ranked(by_format), by_code=ranked(by_code), errors=errors
+        )

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from .. import Conversation
-from .._shared.packing import unpack
+from .._shared.native import unpacked
 from ._builtin import check_fields, known_fields, stored
 from ._from_json import from_json_value
 
@@ -37,7 +37,7 @@ class ArtifactVersion:
 
 
 def from_wire(wire: Any) -> ArtifactVersion:
-    version: ArtifactVersion = from_json_value(ArtifactVersion, known_fields(ArtifactVersion, unpack(wire)))
+    version: ArtifactVersion = from_json_value(ArtifactVersion, known_fields(ArtifactVersion, unpacked(wire)))
     return version
 
 

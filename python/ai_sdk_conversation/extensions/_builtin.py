@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from .. import Conversation, UnknownPart, thaw
-from .._shared.packing import unpack
+from .._shared.native import unpacked
 from ._from_json import hints_of, require_round_trip
 from ._to_json import to_json_value
 
@@ -55,7 +55,7 @@ def stored(conversation: Conversation, type: str, field: str, read: Callable[[An
     """The values in the conversation's extension `field`, then those in parts of `type`. Misfits are passed over."""
     imported = None
     with suppress(ValueError, LookupError, RecursionError):
-        imported = unpack(conversation.extra.get(field))
+        imported = unpacked(conversation.extra.get(field))
     parts = (part for message in conversation.messages for part in message.parts if isinstance(part, UnknownPart))
     in_parts = (part.raw.get("data") for part in parts if part.type == type)
     for source in (imported if isinstance(imported, list) else (), in_parts):

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from .. import Conversation
-from .._shared.packing import unpack
+from .._shared.native import unpacked
 from .._shared.runs import RUN_TYPE
 from . import _builtin
 from ._from_json import from_json_value
@@ -58,7 +58,7 @@ def to_wire(run: AgentRun) -> dict[str, Any]:
 
 
 def from_wire(wire: Any) -> AgentRun:
-    fields = _builtin.known_fields(AgentRun, unpack(wire))
+    fields = _builtin.known_fields(AgentRun, unpacked(wire))
     steps = [_builtin.known_fields(AgentStep, step) for step in fields.get("steps", ())]
     run: AgentRun = from_json_value(AgentRun, fields | {"steps": steps})
     return run

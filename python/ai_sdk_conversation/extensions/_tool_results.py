@@ -13,10 +13,9 @@ from typing import Any
 from .. import ConversationException, FilePart, ImagePart, TextPart, ToolCallPart, ToolResultPart, thaw
 from .._shared.content import STORED
 from .._shared.edits import with_member
-from .._shared.native import MAX_TREE_DEPTH, MAX_TREE_NODES, Sieve
-from .._shared.outputs import IS_JSON_TEXT, OUTPUT_MARK, attachments_at
-from .._shared.packing import MARK
-from .._shared.payloads import BYTES
+from .._shared.native import MAX_TREE_DEPTH, MAX_TREE_NODES, PACKED_MARK, Sieve
+from .._shared.outputs import IS_JSON_TEXT, OUTPUT_MARK
+from .._shared.payloads import BYTES, payloads_at
 from .._shared.places import places_in
 from ._output_reader import MISFITS, parsed, restored
 from ._output_writer import Writer, as_item
@@ -25,7 +24,7 @@ _log = logging.getLogger("ai_sdk_conversation.extensions")
 
 _VERSION = 1
 _CONTENT = (TextPart, ImagePart, FilePart, bytes, bytearray, memoryview)
-_LOOK_ALIKES = Sieve(keys=(), needles=(STORED, MARK))
+_LOOK_ALIKES = Sieve(keys=(), needles=(STORED, PACKED_MARK))
 
 
 def tool_result(call: ToolCallPart, value: object, *, id: str, is_error: bool = False) -> ToolResultPart:
@@ -76,8 +75,9 @@ def _with_output(blank: ToolResultPart, output: Any, *, is_content: bool) -> Too
 
 
 def _could_mislead(result: ToolResultPart) -> bool:
-    """Whether the output has what looks like a mark of ours, or base64 that a model should get as a file."""
-    return bool(_LOOK_ALIKES.strings(result)) or any(any(attachments_at(each)) for each in places_in(result, BYTES))
+    """Whether the output has what looks like a mark of ours, or is a text that a model should get as a file."""
+    places = places_in(result, BYTES) if isinstance(result.output, str) else ()
+    return bool(_LOOK_ALIKES.strings(result)) or any(each.is_whole for place in places for each in payloads_at(place))
 
 
 def tool_output(part: ToolResultPart) -> Any:

@@ -1,12 +1,12 @@
-"""Stored transcripts of other libraries, in and out: `formats.bit`, `formats.openai` and `formats.anthropic`.
+"""Other programs' transcripts, in and out. Each format is a module with `read` and `write`.
 
-Each has `read(record, *, id=None)` and `write(conversation, *, on_loss=None)`. What was read is written back
-equal, with any edits since. They call no provider, and do not promise that one accepts another's history.
+What was read and left alone is written back equal. Everything else is written so that its receiver accepts it.
 """
 
 from .._public import publish
 from . import anthropic, bit, openai
+from ._format import detect
 from ._writing import Loss, LossWarning
 
-__all__ = ["Loss", "LossWarning", "anthropic", "bit", "openai"]
+__all__ = ["Loss", "LossWarning", "anthropic", "bit", "detect", "openai"]
 publish(globals())

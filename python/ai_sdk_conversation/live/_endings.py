@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
-from .. import Conversation, ConversationException, ConversationMessage, history
+from .. import Conversation, ConversationException, ConversationMessage
 from .._shared.calls import is_pending
+from .._shared.closing import closed
 from ._reply import ReplyException
 
 _NEUTRAL = "The reply could not be completed."
@@ -17,12 +18,12 @@ def finished(draft: Conversation, *, has_claimed: bool) -> Conversation:
     """A call that was claimed and got no result is closed. Other open calls are the app's to answer later."""
     message = draft.messages[-1]
     ended = draft.with_message(message.replace(status="pending_approval" if awaits_approval(message) else "complete"))
-    return history.recover(ended) if has_claimed else ended
+    return closed(ended) if has_claimed else ended
 
 
 def interrupted(draft: Conversation) -> Conversation:
     """The writer is gone, so its open calls and runs are closed as they would be after a crash."""
-    return history.recover(draft)
+    return closed(draft)
 
 
 def failed(draft: Conversation, error: BaseException) -> Conversation:

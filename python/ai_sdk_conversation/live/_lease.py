@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
-from .. import Conversation, ConversationMessage, history
+from .. import Conversation, ConversationMessage
 from .._shared.calls import LEASE, UNFINISHED
+from .._shared.closing import closed
 from .._shared.edits import with_member
 from .._shared.times import instant
 
@@ -80,7 +81,7 @@ class Stored:
     @cached_property
     def _recovered(self) -> Conversation:
         """A request to stop stays, since the writer may only be stalled and have yet to see it."""
-        thread = history.recover(self.thread)
+        thread = closed(self.thread)
         for id, lease in self._leases.items():
             if lease.is_stop_asked:
                 thread = lease.put_on(thread, id)

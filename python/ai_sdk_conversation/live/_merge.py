@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from .. import (
     ApprovalPart,
     Conversation,
+    ConversationException,
     ConversationMessage,
     ConversationMessageStatus,
     Part,
@@ -24,7 +25,6 @@ from .. import (
 from .._shared.calls import CLAIMED, LEASE, Call, OfCall, calls_of, is_final, is_pending, is_synthetic
 from .._shared.edits import with_member, without_member
 from .._shared.native import changed_messages
-from .._shared.packing import fits
 
 
 def merged(start: Conversation, ours: Conversation, theirs: Conversation, reply_id: str) -> Conversation:
@@ -113,7 +113,10 @@ def _is_further(theirs: Part | None, ours: Part) -> bool:
 
 def _both(stored: ConversationMessage, mine: ConversationMessage) -> dict[str, object]:
     """The metadata of both, or ours alone if one tree cannot hold them."""
-    return both if fits(both := stored.metadata | mine.metadata) else mine.metadata
+    try:
+        return mine.replace(parts=(), status="complete", metadata=stored.metadata | mine.metadata).metadata
+    except ConversationException:
+        return mine.metadata
 
 
 def _fitted(reply: ConversationMessage, ours: Conversation, theirs: Conversation) -> ConversationMessage:

@@ -60,7 +60,7 @@ class Threads:
         """Return a thread's session, or raise KeyError.
 
         A reply that another worker is writing is shown as running. One whose lease has lapsed is shown as
-        `history.recover` leaves it, and nothing is written until the user acts.
+        interrupted, and nothing is written until the user acts.
         """
         self._require_open()
         if deletion := self._deleting.get(id):

@@ -1,15 +1,16 @@
 """The files in a conversation, whether they are parts or items of a tool's output."""
 
-import base64
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from .. import Conversation, ConversationFileBytes, FilePart, ImagePart, Part, ReasoningFilePart, ToolResultPart, thaw
 from .._shared.base64 import decode_any_base64
-from .._shared.content import base64_of, content_parts, media_type_of, text_or
+from .._shared.content import UNKNOWN_TYPE, base64_of, content_parts, text_or
 from .._shared.embedded import whole_uri
+from .._shared.native import sniffed
 from .._shared.text import encoded
 
 
@@ -33,8 +34,7 @@ def file_of(part: Part) -> File | None:
     name = "Image" if isinstance(part, ImagePart) else part.name or "File"
     if not isinstance(data := part.data, ConversationFileBytes):
         return _at_uri(name, part.mime_type or "", part.uri)
-    start = "" if part.mime_type else base64.b64encode(data.bytes[:12]).decode()
-    media_type = media_type_of({"mimeType": part.mime_type, "data": {"kind": "bytes", "base64": start}})
+    media_type = part.mime_type or sniffed(data.bytes) or UNKNOWN_TYPE
     return File(name, media_type, None, lambda: data.bytes)
 
 
@@ -57,7 +57,9 @@ def _item(item: dict[str, Any]) -> object:
     media_type = text_or(item.get("mimeType"), "")
     if (text := base64_of(item)) is None:
         return _at_uri(name, media_type, text_or(item.get("uri"), "") or None)
-    return File(name, media_type_of(item | {"mimeType": media_type}), None, lambda: decode_any_base64(text))
+    with suppress(ValueError):
+        media_type = media_type or sniffed(decode_any_base64(text[:24])) or ""
+    return File(name, media_type or UNKNOWN_TYPE, None, lambda: decode_any_base64(text))
 
 
 def _at_uri(name: str, media_type: str, uri: str | None) -> File:

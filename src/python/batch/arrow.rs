@@ -6,7 +6,7 @@ use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
-use pyo3::exceptions::PySystemError;
+use pyo3::exceptions::{PyKeyboardInterrupt, PySystemError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator};
 
@@ -47,11 +47,30 @@ impl Iterator for Reader {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        // The message becomes a C string.
-        let read =
-            Python::try_attach(|py| self.read(py).map_err(|e| e.to_string().replace('\0', "")));
+        let read = Python::try_attach(|py| self.read(py).map_err(|error| in_words(py, &error)));
         let read = read.unwrap_or_else(|| Err("Python has shut down".into()));
         read.map_err(ArrowError::InvalidArgumentError).transpose()
+    }
+}
+
+/// An exception crosses the C interface as a C string. Ctrl-C is also signalled anew, so that Python
+/// raises it as soon as the library returns.
+fn in_words(py: Python<'_>, error: &PyErr) -> String {
+    let words = error.to_string().replace('\0', "");
+    if error.is_instance_of::<PyKeyboardInterrupt>(py) {
+        _ = py
+            .import("_thread")
+            .and_then(|thread| thread.call_method0("interrupt_main"));
+    }
+    words
+}
+
+impl Drop for Reader {
+    /// Stops the workers now. Without the GIL, letting go of the steps would be put off.
+    fn drop(&mut self) {
+        if let Some(steps) = self.steps.take() {
+            Python::try_attach(|_| drop(steps));
+        }
     }
 }
 

@@ -3,17 +3,20 @@
 mod arrow;
 mod stats;
 
-use super::classes::{Conversation, view_of};
+use super::classes::view_of;
 use super::codec::limit;
+use super::formats::format_named;
 use super::{errors, ffi};
 use crate::batch::compress::{self, Compression};
 use crate::batch::stats::Stats;
-use crate::batch::{self, Job, Output, Pipeline, Task, Waited};
-use crate::error::{Code, Error};
+use crate::batch::{self, Found, Job, Output, Pipeline, Reads, Task, Waited};
+use crate::error::Code;
+use crate::formats::{OWN, Writes};
 use crate::model;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -44,38 +47,6 @@ struct RunningJob {
     pipeline: Option<Pipeline>,
     ready: std::vec::IntoIter<Output>,
     stats: Stats,
-    /// For a foreign format, the function from a record's JSON to its conversation.
-    read: Option<Py<PyAny>>,
-}
-
-impl RunningJob {
-    fn finished(&self, py: Python<'_>, output: Output) -> PyResult<Output> {
-        let (Some(read), Some(pipeline)) = (&self.read, &self.pipeline) else {
-            return Ok(output);
-        };
-        let mut failure = None;
-        let output = pipeline.job().finish(output, &mut |json| {
-            let imported = match failure {
-                None => import(read.bind(py), json)
-                    .map_err(|error| failure = Some(error))
-                    .ok(),
-                Some(_) => None,
-            };
-            imported.unwrap_or_else(|| Err(Error::new(Code::WrongFormat, "the run has failed")))
-        });
-        failure.map_or(Ok(output), Err)
-    }
-}
-
-/// `read` returns a conversation, or the code, path and reason of a bad record.
-fn import(read: &Bound<'_, PyAny>, json: &[u8]) -> PyResult<Result<model::Conversation, Error>> {
-    let result = read.call1((ffi::copied_bytes(read.py(), json)?,))?;
-    if let Ok(conversation) = result.cast::<Conversation>() {
-        return Ok(Ok(Conversation::of(conversation).clone()));
-    }
-    let (code, path, reason): (String, String, String) = result.extract()?;
-    let error = Error::new(Code::named(&code).unwrap_or(Code::WrongFormat), reason);
-    Ok(Err(error.within(path.trim_start_matches('$'))))
 }
 
 #[pymethods]
@@ -87,7 +58,8 @@ impl RunningJob {
         workers: usize,
         max_bytes: i128,
         keeps_rejects: bool,
-        read: Option<Py<PyAny>>,
+        format: &str,
+        writes: Option<(String, Option<String>)>,
     ) -> PyResult<Self> {
         let task = match task {
             "validate" => Task::Validate,
@@ -101,7 +73,19 @@ impl RunningJob {
             task,
             max_bytes: limit(max_bytes)?,
             keeps_rejects,
-            is_imported_format: read.is_some(),
+            reads: match format {
+                OWN => Reads::Snapshots,
+                "auto" => Reads::Any,
+                name => Reads::Format(format_named(name)?),
+            },
+            writes: (writes.map(|(name, remedy)| {
+                format_named(&name).map(|format| Writes {
+                    format,
+                    remedy,
+                    indent: None,
+                })
+            }))
+            .transpose()?,
             names: shards
                 .iter()
                 .map(|shard| shard.name.to_string_lossy().into())
@@ -112,7 +96,6 @@ impl RunningJob {
             pipeline: Some(Pipeline::start(job, sources, workers.max(1))?),
             ready: Default::default(),
             stats: Stats::default(),
-            read,
         })
     }
 
@@ -122,8 +105,7 @@ impl RunningJob {
 
     fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<ChunkResult>> {
         loop {
-            if let Some(output) = self.ready.next() {
-                let mut output = self.finished(py, output)?;
+            if let Some(mut output) = self.ready.next() {
                 if let Some(stats) = output.stats.take() {
                     self.stats.merge(*stats)?;
                 }
@@ -152,6 +134,22 @@ impl RunningJob {
     }
 }
 
+/// A bad record, or one that was loaded.
+#[pyclass(
+    name = "_FoundRecord",
+    module = "ai_sdk_conversation._core",
+    frozen,
+    get_all
+)]
+struct FoundRecord {
+    line: usize,
+    /// A conversation or an exception.
+    value: Py<PyAny>,
+    format: &'static str,
+    /// Where its text is among the chunk's rejects, if it is there.
+    span: (usize, usize),
+}
+
 /// What came of one chunk.
 #[pyclass(name = "_ChunkResult", module = "ai_sdk_conversation._core", frozen)]
 struct ChunkResult {
@@ -162,10 +160,13 @@ struct ChunkResult {
     #[pyo3(get)]
     line_breaks: Option<usize>,
     #[pyo3(get)]
-    valid: u64,
-    /// Each a line, and a conversation or an exception.
+    valid: BTreeMap<&'static str, u64>,
     #[pyo3(get)]
-    records: Vec<(usize, Py<PyAny>)>,
+    unsplit: u64,
+    #[pyo3(get)]
+    losses: BTreeMap<String, u64>,
+    #[pyo3(get)]
+    records: Vec<Py<FoundRecord>>,
     #[pyo3(get)]
     rejects: Py<PyBytes>,
     #[pyo3(get)]
@@ -176,19 +177,36 @@ struct ChunkResult {
 impl ChunkResult {
     fn new(py: Python<'_>, output: Output) -> PyResult<Self> {
         let mut records = crate::memory::with_capacity(output.records.len())?;
-        for (line, loaded) in output.records {
+        for Found {
+            line,
+            loaded,
+            format,
+            text,
+        } in output.records
+        {
             let value = match loaded {
                 Ok(conversation) => view_of(py, model::Record::Conversation(conversation))?,
                 Err(error) if error.code == Code::OutOfMemory => return Err(error.into()),
                 Err(error) => errors::exception(py, &error)?,
             };
-            records.push((line, value.unbind()));
+            let (value, span) = (value.unbind(), (text.start, text.end));
+            records.push(Py::new(
+                py,
+                FoundRecord {
+                    line,
+                    value,
+                    format,
+                    span,
+                },
+            )?);
         }
         Ok(Self {
             shard: output.source,
             progress: output.progress,
             line_breaks: output.line_breaks,
             valid: output.valid,
+            unsplit: output.unsplit,
+            losses: output.losses,
             records,
             rejects: ffi::copied_bytes(py, &output.rejects)?.unbind(),
             lines: ffi::copied_bytes(py, &output.lines)?.unbind(),
@@ -244,6 +262,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("_LARGEST", batch::stats::LARGEST)?;
     module.add_class::<RunningJob>()?;
     module.add_class::<ChunkResult>()?;
+    module.add_class::<FoundRecord>()?;
     module.add_class::<Compressor>()?;
     module.add_function(wrap_pyfunction!(is_plain_lines, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::stream, module)?)?;

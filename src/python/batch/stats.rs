@@ -57,6 +57,10 @@ pub fn to_dict<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Bound<'py, PyDic
             "errors",
             by_name(&mut tools().map(|(name, tool)| (name, tool.errors)))?,
         ),
+        (
+            "unknown",
+            by_name(&mut tools().map(|(name, tool)| (name, tool.unknown)))?,
+        ),
         ("sizes", stats.sizes.iter().into_py_dict(py)?),
     ];
     let counts = counts.into_py_dict(py)?;

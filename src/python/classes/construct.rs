@@ -5,6 +5,7 @@ use super::types::{
     ConversationMessage, Items, Object, RecordSequence, View, message_view, part_view, view_of,
 };
 use crate::error::Code;
+use crate::formats::hints::forget;
 use crate::json::{Type, Writer, literals};
 use crate::memory;
 use crate::model::build;
@@ -65,7 +66,7 @@ pub fn construct<'py>(kind: Kind, call: &Call<'_, 'py>, old: Option<&Record>) ->
     if kind == Kind::UnknownPart {
         return view_of(call.py, unknown_part(&arguments, old)?);
     }
-    built(
+    let new = built(
         call.py,
         kind,
         &arguments,
@@ -78,7 +79,17 @@ pub fn construct<'py>(kind: Kind, call: &Call<'_, 'py>, old: Option<&Record>) ->
                 write_or_default(draft, kind, keyed, given, &arguments, old)
             })
         },
-    )
+    )?;
+    let Some(old) = old
+        .map(Record::fields)
+        .filter(|&old| forget::may_hold_copies(old))
+    else {
+        return Ok(new);
+    };
+    let mut given = kind.fields().iter().zip(arguments.fields());
+    let has_arguments = given.any(|(field, given)| field.name == "arguments" && given.is_some());
+    let new = new.cast::<View>()?.get().record.fields();
+    view_of(call.py, forget::without_copies(old, new, has_arguments)?)
 }
 
 #[inline(always)]

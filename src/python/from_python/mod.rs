@@ -8,4 +8,4 @@ mod values;
 pub use bytes::{copied_unless_exact, exact_bytes, is_bytes_like};
 pub use decode::{decode, write_version};
 pub use failure::{Written, wrong_type};
-pub use values::{Json, each_element, json, with_str, write_tree};
+pub use values::{Json, each_element, json, record_json, with_str, write_tree};

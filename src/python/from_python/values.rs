@@ -8,6 +8,7 @@ use super::failure::{Written, wrong_type};
 use crate::error::{Code, Error};
 use crate::json::scan::Stop;
 use crate::json::string::is_surrogate;
+use crate::json::tree::{self, MAX_RECORD_DEPTH};
 use crate::json::{MAX_TREE_DEPTH, MAX_TREE_NODES, Str, Value, Writer, describe, transcode};
 use crate::python::ffi::{self, next_item, str_data};
 use crate::python::runtime;
@@ -87,6 +88,13 @@ pub fn json(value: &Bound<'_, PyAny>) -> Written<Json> {
     Ok(Json(out))
 }
 
+/// The JSON of another program's record, which may be larger than a tree, and hold NaN and pydantic's models.
+pub fn record_json(value: &Bound<'_, PyAny>) -> Written<Json> {
+    let mut out = Writer::default();
+    Tree::<true>::new(&mut out).value(value, 0)?;
+    Ok(Json(out))
+}
+
 /// Runs `work` on the canonical spelling of a string.
 pub fn with_str<T>(string: &Bound<'_, PyString>, work: impl FnOnce(Str<'_>) -> T) -> Written<T> {
     Ok(work(Str::trusted(&json(string)?.0)))
@@ -113,11 +121,7 @@ pub fn write_counted(
 
 #[inline(never)]
 fn write_other(out: &mut Writer, value: &Bound<'_, PyAny>, nodes: &mut usize) -> Written<Known> {
-    let mut tree = Tree {
-        out,
-        nodes: 1,
-        known: Known::Tree,
-    };
+    let mut tree = Tree::<false>::new(out);
     tree.other(value, 0)?;
     *nodes += tree.nodes;
     Ok(if tree.nodes > MAX_TREE_NODES {
@@ -168,20 +172,46 @@ fn stays_distinct(key: &Bound<'_, PyAny>, data: PyStringData<'_>) -> bool {
         }
 }
 
-struct Tree<'a> {
+struct Tree<'a, const IS_RECORD: bool> {
     out: &'a mut Writer,
     nodes: usize,
     known: Known,
 }
 
-impl Tree<'_> {
+impl<'a, const IS_RECORD: bool> Tree<'a, IS_RECORD> {
     /// The largest valid field is a data object: a full tree of extensions, and three fields.
     const MAX_NODES: usize = MAX_TREE_NODES + 3;
+    const MAX_RECORD_BYTES: usize = 1 << 30;
+
+    #[inline(always)]
+    fn new(out: &'a mut Writer) -> Self {
+        Self {
+            out,
+            nodes: 1,
+            known: Known::Tree,
+        }
+    }
+
+    #[inline]
+    fn refuse_too_deep(container_depth: usize) -> Written {
+        match IS_RECORD {
+            true if container_depth >= MAX_RECORD_DEPTH => {
+                Err(tree::too_deep(MAX_RECORD_DEPTH).into())
+            }
+            false if container_depth == MAX_TREE_DEPTH => Err(describe::stop(Stop::TooDeep).into()),
+            _ => Ok(()),
+        }
+    }
 
     #[inline(always)]
     fn value(&mut self, value: &Bound<'_, PyAny>, depth: usize) -> Written {
         self.nodes += 1;
-        if self.nodes > Self::MAX_NODES {
+        if IS_RECORD && self.out.len() > Self::MAX_RECORD_BYTES {
+            return Err(
+                Error::new(Code::TooLarge, "the record is larger than 1 GiB as JSON").into(),
+            );
+        }
+        if !IS_RECORD && self.nodes > Self::MAX_NODES {
             return Err(describe::stop(Stop::TooManyNodes).into());
         }
         match ffi::narrow(value) {
@@ -220,7 +250,7 @@ impl Tree<'_> {
             array,
             #[inline(always)]
             |index, element| {
-                refuse_too_deep(depth)?;
+                Self::refuse_too_deep(depth)?;
                 if index > 0 {
                     self.out.byte(b',')?;
                 }
@@ -236,7 +266,7 @@ impl Tree<'_> {
     #[inline(never)]
     fn object(&mut self, object: &Bound<'_, PyAny>, depth: usize) -> Written {
         let Some(mut items) = Items::of(object)? else {
-            return Err(wrong_type(Code::NotJson, "a JSON value", object));
+            return self.model(object, depth);
         };
         // A mapping's own code, or without the GIL another thread, may give a key twice.
         if matches!(items, Items::Other(_)) || cfg!(Py_GIL_DISABLED) {
@@ -244,7 +274,7 @@ impl Tree<'_> {
         }
         let mut separator = b'{';
         while let Some((name, value)) = items.next()? {
-            refuse_too_deep(depth)?;
+            Self::refuse_too_deep(depth)?;
             let start = self.out.len() + 1;
             self.key(std::mem::replace(&mut separator, b','), &name)?;
             if let Err(failure) = self.value(&value, depth + 1) {
@@ -255,6 +285,26 @@ impl Tree<'_> {
             self.out.byte(b'{')?;
         }
         Ok(self.out.byte(b'}')?)
+    }
+
+    /// An SDK's object, as that SDK would send it.
+    #[cold]
+    fn model(&mut self, model: &Bound<'_, PyAny>, depth: usize) -> Written {
+        let dump = IS_RECORD.then(|| ffi::attribute(model, "model_dump").ok());
+        let Some(dump) = dump.flatten() else {
+            return Err(wrong_type(Code::NotJson, "a JSON value", model));
+        };
+        Self::refuse_too_deep(depth)?;
+        let (py, options) = (model.py(), ffi::new_dict(model.py())?);
+        ffi::set_item(&options, &ffi::text(py, "mode")?, &ffi::text(py, "json")?)?;
+        for flag in ["by_alias", "exclude_none"] {
+            ffi::set_item(
+                &options,
+                &ffi::text(py, flag)?,
+                PyBool::new(py, true).as_any(),
+            )?;
+        }
+        self.value(&dump.call((), Some(&options))?, depth + 1)
     }
 
     #[inline(always)]
@@ -295,16 +345,11 @@ impl Tree<'_> {
     fn float(&mut self, float: f64) -> Written {
         if !float.is_finite() {
             let found = float.to_string();
+            if IS_RECORD {
+                return Ok(self.out.raw(found.replace("inf", "Infinity").as_bytes())?);
+            }
             return Err(Error::mismatch(Code::NonFiniteNumber, "a finite number", &found).into());
         }
         Ok(self.out.float(float)?)
     }
-}
-
-#[inline]
-fn refuse_too_deep(container_depth: usize) -> Written {
-    if container_depth == MAX_TREE_DEPTH {
-        return Err(describe::stop(Stop::TooDeep).into());
-    }
-    Ok(())
 }

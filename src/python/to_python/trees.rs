@@ -145,7 +145,7 @@ impl<'py> Trees<'py> {
     }
 }
 
-fn build_number<'py>(py: Python<'py>, literal: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+pub(super) fn build_number<'py>(py: Python<'py>, literal: &[u8]) -> PyResult<Bound<'py, PyAny>> {
     match number::value(literal) {
         Number::Integer(integer) => ffi::new_int(py, integer),
         Number::Float(float) => ffi::new_float(py, float),

@@ -1,0 +1,13 @@
+"""What an app does with a history between loading and saving it: check, recover, trim and fork.
+
+Each function returns a new value. Messages that it has no reason to change keep their exact JSON.
+"""
+
+from .._public import publish
+from ._check import Finding, check
+from ._fork import fork
+from ._recover import recover
+from ._trim import trim
+
+__all__ = ["Finding", "check", "fork", "recover", "trim"]
+publish(globals())

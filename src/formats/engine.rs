@@ -1,0 +1,261 @@
+//! The steps of an import and of an export, which are the same for every format.
+
+use super::hints::{echo::Resolver, pack};
+use super::reading::{Reading, content_id};
+use super::transcript::seal::Sealer;
+use super::transcript::{At, Message, Transcript, open};
+use super::writing::{Finding, Loss, Writing};
+use super::{FORMATS, Format, Kind, defect::Defects, identify, recognise};
+use crate::error::{Code, Error, Result};
+use crate::json::tree::{Arena, Node, Numbers, Parser, Spacing, Style, Text, print};
+use crate::json::{Str, Value, Writer};
+use crate::memory;
+use crate::model::build::{self, Repeats};
+use crate::model::{self, Bytes, Conversation, Record};
+use crate::schema::Shape;
+
+#[derive(Clone, Copy, Default)]
+pub struct Import<'o> {
+    /// `None` has each record say.
+    pub format: Option<&'static Format>,
+    pub id: Option<Str<'o>>,
+    /// A conversation to add the messages to.
+    pub after: Option<&'o Conversation>,
+}
+
+/// The conversation in a record, and its format. That is `None` for a snapshot of ours.
+pub fn import(
+    arena: &mut Arena,
+    text: &[u8],
+    options: Import<'_>,
+) -> Result<(Conversation, Option<&'static Format>)> {
+    arena.run(|arena| {
+        let record = Parser::of_records(arena).several(text, recognise::is_message)?;
+        let format = match options
+            .format
+            .map_or_else(|| identify(arena, record), Kind::Read)
+        {
+            Kind::Read(format) => format,
+            Kind::Snapshot => return Ok((model::load(text)?, None)),
+            other => return Err(other.refusal(None)),
+        };
+        let conversation = read(arena, record, text, format, options);
+        let conversation =
+            conversation.map_err(|error| with_true_format(error, arena, record, format))?;
+        Ok((conversation, Some(format)))
+    })
+}
+
+pub fn identify_text(arena: &mut Arena, text: &[u8]) -> Result<Kind> {
+    arena.run(|arena| {
+        Ok(identify(
+            arena,
+            Parser::of_records(arena).several(text, recognise::is_message)?,
+        ))
+    })
+}
+
+/// What is wrong with a record of another format is that, and not the first thing that a reader met.
+#[cold]
+fn with_true_format(
+    error: Error,
+    arena: &Arena,
+    record: Node<'_>,
+    format: &'static Format,
+) -> Error {
+    let kind = identify(arena, record);
+    match kind {
+        _ if error.code == Code::OutOfMemory => error,
+        Kind::Unknown => error,
+        Kind::Read(found) if (found.recognises)(record) <= (format.recognises)(record) => error,
+        _ if error.code == Code::WrongFormat => kind.refusal(Some(format)).within(&error.path[1..]),
+        _ => kind.refusal(Some(format)),
+    }
+}
+
+fn read<'a>(
+    arena: &'a Arena,
+    record: Node<'a>,
+    text: &[u8],
+    format: &'static Format,
+    options: Import<'a>,
+) -> Result<Conversation> {
+    let earlier = options
+        .after
+        .map(|earlier| open::open(arena, earlier, format))
+        .transpose()?;
+    let mut reading = Reading::new(arena, earlier.as_ref().map(|earlier| earlier.messages));
+    let head = (format.read)(&mut reading, record)?;
+    let (messages, first_new) = reading.finish();
+    let given = options
+        .id
+        .map(|id| Text::trusted(arena.written(|out| out.raw(id.body()))));
+    let id = given
+        .or(earlier.as_ref().map(|earlier| earlier.id))
+        .or(head.id);
+    let transcript = arena.keep(Transcript {
+        id: id.unwrap_or_else(|| content_id(arena, head.whole)),
+        metadata: head.metadata,
+        work: head.work,
+        messages,
+        kept: earlier.map_or(head.kept, |earlier| earlier.kept),
+        may_have_surrogate: ["\\ud", "\\uD"]
+            .iter()
+            .any(|escape| memchr::memmem::find(text, escape.as_bytes()).is_some()),
+    });
+    (format.write)(&mut Writing::learning(arena, format, transcript));
+
+    let sealer = Sealer {
+        arena,
+        key: format.key,
+    };
+    match options.after {
+        Some(earlier) => appended(&sealer, earlier, &messages[first_new..], head.beside),
+        None => {
+            let mut json = Writer::expecting(text.len() + text.len() / 2 + 256);
+            print(sealer.conversation(transcript), Style::COMPACT, &mut json)?;
+            model::load_shared(Bytes::Owned(memory::trimmed(json.into_bytes())))
+        }
+    }
+}
+
+/// Messages that are added are there to be sent on, so they keep no defect. The first holds what
+/// stood `beside` them, which no export writes.
+fn appended<'a>(
+    sealer: &Sealer<'a>,
+    earlier: &Conversation,
+    new: &'a [Message<'a>],
+    beside: Node<'a>,
+) -> Result<Conversation> {
+    let mut added = memory::with_capacity(new.len())?;
+    for message in new {
+        message.keeps.set(Defects::NONE);
+        if added.is_empty() {
+            message.kept.set(
+                sealer.arena,
+                "envelope",
+                super::hints::residue::adding(sealer.arena, beside).unless_empty(),
+            );
+        }
+        let wire = sealer.message(message);
+        let json = sealer.arena.written(|out| print(wire, Style::COMPACT, out));
+        match build::record_from(
+            Shape::Message,
+            Value::trusted(json.as_bytes()),
+            Repeats::LastWins,
+        )? {
+            Record::Message(message) => added.push(message),
+            _ => unreachable!("a message was asked for"),
+        }
+    }
+    Ok(earlier.with_messages(earlier.messages.appended(added)?))
+}
+
+#[derive(Clone, Copy)]
+pub struct Export<'o> {
+    pub format: &'static Format,
+    /// The field of a message in which a host takes reasoning back, where the format has none.
+    pub reasoning_field: Option<&'static str>,
+    /// Whether the record will stand in a file, where nothing else says which conversation it was.
+    pub needs_id: bool,
+    /// Whether numbers will be read as floats.
+    pub rounds_numbers: bool,
+    /// How a user can allow dropping a text, a call, a result or a file. `None` if that is allowed.
+    pub remedy: Option<&'o str>,
+}
+
+impl Export<'_> {
+    pub fn to(format: &'static Format) -> Self {
+        Self {
+            format,
+            reasoning_field: None,
+            needs_id: false,
+            rounds_numbers: false,
+            remedy: None,
+        }
+    }
+}
+
+pub struct Exported<'a> {
+    pub record: Node<'a>,
+    pub losses: Vec<Loss>,
+}
+
+pub fn export<'a>(
+    arena: &'a Arena,
+    conversation: &'a Conversation,
+    options: Export<'a>,
+) -> Result<Exported<'a>> {
+    let transcript = arena.keep(open::open(arena, conversation, options.format)?);
+    let mut writing = Writing::new(arena, transcript, options);
+    writing.report_stand_ins(conversation);
+    let record = (options.format.write)(&mut writing);
+    writing.report_of_record(record);
+    let losses = writing.finish()?.losses;
+    if let Some((remedy, loss)) = options
+        .remedy
+        .zip(losses.iter().find(|loss| loss.is_content))
+    {
+        let reason = format!("{}; {remedy}", loss.message);
+        return Err(Error::new(Code::WouldLose, reason).within(&loss.path()[1..]));
+    }
+    Ok(Exported { record, losses })
+}
+
+/// How records are exported to a file.
+pub struct Writes {
+    pub format: &'static Format,
+    /// As in [`Export`].
+    pub remedy: Option<String>,
+    pub indent: Option<usize>,
+}
+
+impl Writes {
+    pub fn write(
+        &self,
+        arena: &mut Arena,
+        conversation: &Conversation,
+        out: &mut Writer,
+    ) -> Result<Vec<Loss>> {
+        let options = Export {
+            needs_id: true,
+            remedy: self.remedy.as_deref(),
+            ..Export::to(self.format)
+        };
+        let style = Style {
+            spacing: self.indent.map_or(Spacing::None, Spacing::Indented),
+            numbers: Numbers::Portable,
+            ..Style::COMPACT
+        };
+        arena.run(|arena| {
+            let Exported { record, losses } = export(arena, conversation, options)?;
+            print(record, style, out)?;
+            Ok(losses)
+        })
+    }
+}
+
+/// The value that an import packed as an artifact or a run.
+pub fn unpacked<'a>(arena: &'a Arena, value: Node<'a>) -> Result<Node<'a>> {
+    pack::unpacked(arena, value, &mut Resolver::new(arena, &[]))
+        .map_err(|_| open::damaged(At::ROOT))
+}
+
+/// The defects that imported messages keep, and that would make their provider refuse them.
+pub fn findings(arena: &mut Arena, conversation: &Conversation) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for format in FORMATS.iter().filter(|format| format.provider.is_some()) {
+        let is_own = |message| Format::of_message(message) == Some(format);
+        if conversation.messages.iter().any(is_own) {
+            let found = arena.run(|arena| {
+                let transcript = arena.keep(open::open(arena, conversation, format)?);
+                let mut writing = Writing::new(arena, transcript, Export::to(format));
+                (format.write)(&mut writing);
+                Ok(writing.finish()?.findings)
+            })?;
+            findings.try_reserve(found.len())?;
+            findings.extend(found);
+        }
+    }
+    Ok(findings)
+}

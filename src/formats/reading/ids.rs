@@ -1,0 +1,76 @@
+//! Ids: unique ones for parts and calls, and a conversation's.
+
+use crate::json::tree::{Arena, Map, Node, Numbers, Style, Text, must, print, text};
+use sha2::{Digest, Sha256};
+
+/// A namespace in which an id is kept if it can be, and otherwise gets a number.
+pub struct Ids<'a> {
+    arena: &'a Arena,
+    separator: &'static str,
+    /// With each id, the last number that was tried after it.
+    taken: Map<Text<'a>, u32>,
+}
+
+impl<'a> Ids<'a> {
+    pub fn new(arena: &'a Arena, separator: &'static str) -> Self {
+        Self {
+            arena,
+            separator,
+            taken: Map::default(),
+        }
+    }
+
+    /// Whether it was free.
+    pub fn reserve(&mut self, id: Text<'a>) -> bool {
+        let count = self.taken.len();
+        self.taken.entry(id, || 1);
+        self.taken.len() > count
+    }
+
+    pub fn take(&mut self, wanted: Text<'a>) -> Text<'a> {
+        let mut id = wanted;
+        while !self.reserve(id) {
+            let number = self.taken.entry(wanted, || 1);
+            *number += 1;
+            id = text!(self.arena, "{wanted}{}{number}", self.separator);
+        }
+        id
+    }
+}
+
+/// A text that is not blank, or an integer, as an id.
+pub fn own_id(value: Node<'_>) -> Option<Text<'_>> {
+    match value {
+        Node::Number(literal) if literal.bytes().all(|byte| byte.is_ascii_digit()) => {
+            Some(Text::trusted(literal))
+        }
+        _ => value.name(),
+    }
+}
+
+const PREFIX: &str = "conv-";
+const DIGITS: usize = 24;
+
+/// An id that follows from a record's value, however that is spelled. Stores hold such ids, so the
+/// rule may never change: it is SHA-256 of compact JSON with sorted keys and Python's floats.
+pub fn content_id<'a>(arena: &'a Arena, record: Node<'_>) -> Text<'a> {
+    let style = Style {
+        numbers: Numbers::Python,
+        is_sorted: true,
+        ..Style::COMPACT
+    };
+    let hash = arena.with_scratch(|json| {
+        must(print(record, style, json));
+        Sha256::digest(&**json)
+    });
+    let start = hash[..DIGITS / 2]
+        .iter()
+        .fold(0u128, |sum, &byte| sum << 8 | u128::from(byte));
+    text!(arena, "{PREFIX}{start:0DIGITS$x}")
+}
+
+/// Whether it looks like one of those, and so says nothing that the record does not.
+pub fn is_content_id(id: Text<'_>) -> bool {
+    let digits = id.body().strip_prefix(PREFIX).unwrap_or_default();
+    digits.len() == DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+}

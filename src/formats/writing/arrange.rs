@@ -1,0 +1,455 @@
+//! Puts a history in the order that every provider demands, for all their writers.
+//!
+//! ```text
+//! stored   assistant [call a, approval, call b]   user "By the window"   assistant [result a, " "]
+//! turns    assistant [call a, call b]   results [a, an error for b]   user "By the window"
+//! ```
+//!
+//! Each call gets one result, straight after its turn, and an id and a name that are acceptable.
+//! Nothing is blank, and no role has what it cannot hold. Only the last calls may stay open.
+
+use super::names::{self, MAX_NAME, Renamer};
+use super::{Tools, Writing};
+use crate::formats::Format;
+use crate::formats::defect::Defect;
+use crate::formats::hints::Kept;
+use crate::formats::reading::metadata;
+use crate::formats::transcript::{At, Body, Call, Decision, Message, Outcome, Part, Role};
+use crate::json::tree::{Map, Node, Pile, Text};
+
+/// Where providers differ.
+pub struct Rules {
+    pub max_id: usize,
+    /// Whether the id of a call is plain and unique in the request, and not only in its message.
+    pub has_strict_ids: bool,
+    /// Whether a blank text is harmless where it was read.
+    pub takes_blank_text: bool,
+    /// Whether the results of one turn go in one message.
+    pub gathers_results: bool,
+}
+
+/// Parts of one message that go together.
+pub struct Turn<'a> {
+    pub message: &'a Message<'a>,
+    pub role: Role,
+    /// Whether they are results. Their role is then `Tool`.
+    pub are_results: bool,
+    /// Whether these results belong with those before them.
+    pub is_gathered: bool,
+    pub parts: Pile<'a, &'a Part<'a>>,
+}
+
+/// A call as it is sent.
+pub struct Sent<'a> {
+    pub part: &'a Part<'a>,
+    pub id: Text<'a>,
+    pub name: Text<'a>,
+    /// The result that counts: the last real one, or else one that `recover` made up.
+    result: Option<&'a Part<'a>>,
+    approval: Option<(Decision, &'a Part<'a>)>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Ahead,
+    /// Its turn is the last, or only results have followed.
+    Due,
+    Passed,
+    Lost,
+    /// The result that counts has been placed.
+    Answered,
+}
+
+/// By the ids that they have in the conversation.
+pub struct Calls<'a> {
+    sent: Pile<'a, Sent<'a>>,
+    places: Map<Text<'a>, usize>,
+}
+
+impl<'a> Calls<'a> {
+    pub fn get(&self, id: Text<'a>) -> &Sent<'a> {
+        &self.sent[self.places[&id]]
+    }
+}
+
+pub struct Arranged<'a> {
+    pub turns: &'a [Turn<'a>],
+    pub calls: Calls<'a>,
+    /// Those that another provider's record defined.
+    pub tools: Tools<'a>,
+}
+
+pub fn arrange<'a>(cx: &mut Writing<'a>, rules: &Rules) -> Arranged<'a> {
+    let (arena, messages, mut tools) = (cx.arena, cx.transcript.messages, cx.foreign_tools());
+    let calls = gather(cx, rules, &mut tools);
+    let mut arranger = Arranger {
+        stale: cx.stale_messages(),
+        cx,
+        rules,
+        calls,
+        turns: arena.pile_for(messages.len()),
+        due: arena.pile(),
+    };
+    messages
+        .iter()
+        .for_each(|message| arranger.message(message));
+    arranger.close_due(None);
+    Arranged {
+        turns: arranger.turns.finish(),
+        calls: arranger.calls,
+        tools,
+    }
+}
+
+/// Names each call, and finds what refers to it.
+fn gather<'a>(cx: &mut Writing<'a>, rules: &Rules, tools: &mut Tools<'a>) -> Calls<'a> {
+    let (arena, transcript) = (cx.arena, cx.transcript);
+    let mut calls = Calls {
+        sent: arena.pile(),
+        places: Map::default(),
+    };
+    let mut ids = Renamer::new(arena, rules.max_id);
+    let mut last_uses = Map::default();
+    for part in transcript.parts() {
+        if let Body::Call(call) = part.body {
+            let id = part.kept.get("id").text().unwrap_or(call.id);
+            let is_free = ids.reserve(id);
+            let is_acceptable = match rules.has_strict_ids {
+                true => is_free && names::is_plain(id, rules.max_id),
+                false => {
+                    let is_repeated =
+                        last_uses.insert(id, part.at.message) == Some(part.at.message);
+                    !is_repeated
+                        && (is_free || cx.is_own(part))
+                        && !id.is_blank()
+                        && id.body().len() <= rules.max_id
+                        && !id.has_surrogate()
+                }
+            };
+            let is_kept = is_acceptable || !cx.may_mend(part.at, Defect::CallId);
+            calls.places.insert(call.id, calls.sent.len());
+            calls.sent.push(Sent {
+                part,
+                id: if is_kept { id } else { ids.renamed(call.id) },
+                name: call.name,
+                result: None,
+                approval: None,
+                stage: Stage::Ahead,
+            });
+        }
+    }
+    rename_tools(cx, &mut calls.sent, tools);
+    for part in transcript.parts() {
+        match part.body {
+            Body::Result(result) if !result.is_preliminary => {
+                let sent = &mut calls.sent[calls.places[&result.call_id]];
+                if !result.is_synthetic || sent.result.is_none() {
+                    sent.result = Some(part);
+                }
+            }
+            Body::Approval {
+                call_id, decision, ..
+            } => {
+                let approval = &mut calls.sent[calls.places[&call_id]].approval;
+                if approval.is_none_or(|(earlier, _)| earlier <= decision) {
+                    *approval = Some((decision, part));
+                }
+            }
+            _ => {}
+        }
+    }
+    calls
+}
+
+fn rename_tools<'a>(cx: &mut Writing<'a>, calls: &mut [Sent<'a>], tools: &mut Tools<'a>) {
+    let is_plain = |name: &Text<'a>| names::is_plain(*name, MAX_NAME);
+    let names = || {
+        tools
+            .listed
+            .iter()
+            .map(|tool| tool.name)
+            .chain(calls.iter().map(|call| call.name))
+    };
+    if names().all(|name| is_plain(&name)) {
+        return;
+    }
+    let mut renamer = Renamer::new(cx.arena, MAX_NAME);
+    names()
+        .filter(is_plain)
+        .for_each(|name| _ = renamer.reserve(name));
+    for tool in tools.listed.iter_mut().filter(|tool| !is_plain(&tool.name)) {
+        tool.name = renamer.renamed(tool.name);
+    }
+    for call in calls.iter_mut().filter(|call| !is_plain(&call.name)) {
+        if cx.may_mend(call.part.at, Defect::ToolName) {
+            call.name = renamer.renamed(call.name);
+            cx.lose_below(
+                call.part.at,
+                ".name",
+                "such a name of a tool, so it is respelled",
+            );
+        }
+    }
+}
+
+struct Arranger<'a, 'w> {
+    cx: &'w mut Writing<'a>,
+    rules: &'w Rules,
+    calls: Calls<'a>,
+    turns: Pile<'a, Turn<'a>>,
+    /// The calls of the last turn.
+    due: Pile<'a, usize>,
+    /// How many messages have signatures that a trim has made void.
+    stale: usize,
+}
+
+impl<'a> Arranger<'a, '_> {
+    fn message(&mut self, message: &'a Message<'a>) {
+        if !self.cx.is_learning {
+            self.report_fields(message);
+        }
+        for part in message.parts {
+            match part.body {
+                Body::Result(result) if !result.is_preliminary => self.result(part, result),
+                Body::Result(_) | Body::Approval { .. } => self.cx.lose_part(part, ""),
+                Body::Text(text) if text.is_blank() && !self.keeps_blank(message, part) => {
+                    self.blank(message, text)
+                }
+                _ if self.is_stale(part) => self
+                    .cx
+                    .lose_part(part, " once the messages before it are trimmed"),
+                _ => self.content(message, part),
+            }
+        }
+        if message.parts.is_empty() {
+            match self.cx.may_mend(message.at, Defect::Blank) {
+                true => self.cx.lose(message.at, "a message with no content"),
+                false => _ = self.turn(message, message.role),
+            }
+        }
+    }
+
+    fn report_fields(&mut self, message: &'a Message<'a>) {
+        // What a provider's record said is written from its hints, or reported with them.
+        let is_copy = Format::of(message.kept.wire).is_some_and(|format| format.provider.is_some())
+            && (message.metadata.members().iter())
+                .all(|member| metadata::KEYS.contains(&member.key.body()));
+        let status = if message.status == "complete" {
+            "status"
+        } else {
+            ""
+        };
+        let metadata = if is_copy { "metadata" } else { "" };
+        self.cx.lose_rest(
+            &message.kept,
+            message.at,
+            &["role", "parts", status, metadata],
+        );
+    }
+
+    fn is_stale(&self, part: &Part<'a>) -> bool {
+        part.at.message < Some(self.stale as u32) && self.cx.is_bound_to_history(part)
+    }
+
+    fn keeps_blank(&mut self, message: &Message<'a>, part: &Part<'a>) -> bool {
+        message.kept.is_own()
+            && (self.rules.takes_blank_text || !self.cx.may_mend(part.at, Defect::Blank))
+    }
+
+    /// White space after a text stays with it, or the next would run into it.
+    fn blank(&mut self, message: &'a Message<'a>, space: Text<'a>) {
+        let arena = self.cx.arena;
+        let turn = self
+            .turns
+            .last_mut()
+            .filter(|turn| turn.message.at == message.at);
+        if let Some(last) = turn.and_then(|turn| turn.parts.last_mut())
+            && let Body::Text(text) = last.body
+            && !space.is_empty()
+            && text.trim_end() == text
+        {
+            let body = Body::Text(arena.joined([text, space]));
+            *last = arena.keep(Part {
+                body,
+                ..(*last).clone()
+            });
+        }
+    }
+
+    fn content(&mut self, message: &'a Message<'a>, part: &'a Part<'a>) {
+        let role = match message.role {
+            Role::Tool if self.cx.may_mend(part.at, Defect::OrphanResult) => Role::User,
+            role => role,
+        };
+        let fits = match part.body {
+            Body::Text(_) | Body::Opaque { .. } => true,
+            Body::File(_) => matches!(role, Role::User | Role::Tool),
+            _ => role == Role::Assistant,
+        };
+        let place = |call: Call<'a>| self.calls.places[&call.id];
+        let call = if let Body::Call(call) = part.body {
+            Some(place(call))
+        } else {
+            None
+        };
+        if !fits && self.cx.may_mend(part.at, Defect::Misplaced) {
+            call.into_iter()
+                .for_each(|call| self.calls.sent[call].stage = Stage::Lost);
+            return self.cx.lose_part(
+                part,
+                &format!(" in a message of role {}", message.role.name()),
+            );
+        }
+        self.turn(message, role).parts.push(part);
+        if let Some(call) = call.filter(|&call| self.calls.sent[call].stage == Stage::Ahead) {
+            self.calls.sent[call].stage = Stage::Due;
+            self.due.push(call);
+        }
+    }
+
+    /// The turn for what comes next in a message, other than a result.
+    fn turn(&mut self, message: &'a Message<'a>, role: Role) -> &mut Turn<'a> {
+        let is_open = |turn: &Turn<'a>| turn.message.at == message.at && !turn.are_results;
+        if !self.turns.last().is_some_and(is_open) {
+            self.close_due(Some(message));
+            self.begin_turn(message, role, false, false);
+        }
+        self.turns.last_mut().expect("one is open")
+    }
+
+    fn begin_turn(
+        &mut self,
+        message: &'a Message<'a>,
+        role: Role,
+        are_results: bool,
+        is_gathered: bool,
+    ) {
+        let parts = self.cx.arena.pile_for(1);
+        self.turns.push(Turn {
+            message,
+            role,
+            are_results,
+            is_gathered,
+            parts,
+        });
+    }
+
+    fn result(&mut self, part: &'a Part<'a>, result: Outcome<'a>) {
+        let index = self.calls.places[&result.call_id];
+        let Sent {
+            stage,
+            result: counted,
+            part: call,
+            ..
+        } = self.calls.sent[index];
+        let counts = counted.is_some_and(|counted| std::ptr::eq(counted, part));
+        let will_be_lost =
+            stage == Stage::Ahead && self.cx.message(call.at).role != Role::Assistant;
+        match stage {
+            _ if stage == Stage::Lost || will_be_lost => {
+                self.cx.lose_part(part, " without its call")
+            }
+            _ if !counts && result.is_synthetic => {}
+            _ if !counts => match self.cx.may_mend(part.at, Defect::DuplicateResult) {
+                true => self
+                    .cx
+                    .lose_part(part, " beside a later result of its call"),
+                false => self.place(part, false),
+            },
+            Stage::Answered => {}
+            // It waits for the turn of its call to end.
+            Stage::Ahead if self.cx.may_mend(part.at, Defect::ResultApart) => {}
+            _ => {
+                self.calls.sent[index].stage = Stage::Answered;
+                self.place(part, false);
+            }
+        }
+    }
+
+    /// Adds a result. One that `is_mended` has been moved here, or made up.
+    fn place(&mut self, part: &'a Part<'a>, is_mended: bool) {
+        let message = self.cx.message(part.at);
+        let before = self
+            .turns
+            .last()
+            .filter(|turn| turn.are_results)
+            .map(|turn| turn.message.at);
+        if before != Some(message.at) {
+            let is_gathered = self.rules.gathers_results
+                && before.is_some()
+                && (is_mended || self.cx.may_mend(part.at, Defect::ResultApart));
+            self.begin_turn(message, Role::Tool, true, is_gathered);
+        }
+        self.turns.last_mut().expect("one is open").parts.push(part);
+    }
+
+    /// Gives the calls of the last turn their results, before the `next` message or the end.
+    fn close_due(&mut self, next: Option<&Message<'a>>) {
+        if self.due.is_empty() {
+            return;
+        }
+        let due = std::mem::replace(&mut self.due, self.cx.arena.pile());
+        // A defect is the source's only as long as what follows came from there too.
+        let is_followed_by_new =
+            next.is_some_and(|next| !next.kept.is_own()) && !self.cx.is_learning;
+        let may_mend =
+            |cx: &mut Writing<'a>, at: At, defect| is_followed_by_new || cx.may_mend(at, defect);
+        for &index in due.iter() {
+            let sent = &mut self.calls.sent[index];
+            if let (Stage::Due, Some(result)) = (sent.stage, sent.result) {
+                sent.stage = Stage::Passed;
+                if may_mend(self.cx, result.at, Defect::ResultApart) {
+                    sent.stage = Stage::Answered;
+                    self.place(result, true);
+                }
+            }
+        }
+        let is_rejected = |&index: &usize| {
+            matches!(
+                self.calls.sent[index].approval,
+                Some((Decision::Rejected, _))
+            )
+        };
+        let ends_in_calls =
+            next.is_none() && self.turns.last().is_some_and(|turn| !turn.are_results);
+        if ends_in_calls && !due.iter().all(is_rejected) {
+            return;
+        }
+        for &index in due.iter() {
+            let sent = &self.calls.sent[index];
+            if sent.stage == Stage::Due && may_mend(self.cx, sent.part.at, Defect::UnansweredCall) {
+                self.cx.lose(
+                    sent.part.at,
+                    "a call with no result, so it is sent with an error",
+                );
+                self.place(self.cx.arena.keep(stand_in_result(sent)), true);
+            }
+        }
+    }
+}
+
+/// What tells a model that a call has no result.
+fn stand_in_result<'a>(sent: &Sent<'a>) -> Part<'a> {
+    let error = |words: &'static str| Outcome::of(Node::from(words), true);
+    let outcome = match sent.approval {
+        _ if sent.part.kept.wire.has("x-claimed") => {
+            error("This call was started, and its outcome is not known.")
+        }
+        Some((Decision::Rejected, approval)) => {
+            Outcome::denied(approval.kept.wire.get("reason").name())
+        }
+        Some((Decision::Pending, _)) => error("This call has not run: it awaits approval."),
+        Some((Decision::Approved, _)) => error("This call was approved, and has not run yet."),
+        None => error("This call has no result, so its outcome is not known."),
+    };
+    let Body::Call(Call { id: call_id, .. }) = sent.part.body else {
+        unreachable!("only calls are sent");
+    };
+    Part {
+        id: Text::default(),
+        at: sent.part.at,
+        body: Body::Result(Outcome { call_id, ..outcome }),
+        kept: Kept::default(),
+    }
+}
