@@ -27,6 +27,7 @@ impl Reader<'_> {
     pub fn read<T>(
         &mut self,
         text: &[u8],
+        is_id_unseen: bool,
         own: impl FnOnce() -> Result<T>,
         imported: impl FnOnce(Conversation) -> T,
     ) -> Result<T> {
@@ -40,6 +41,7 @@ impl Reader<'_> {
         };
         let options = Import {
             format,
+            is_id_unseen,
             ..Import::default()
         };
         let conversation;

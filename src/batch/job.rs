@@ -3,7 +3,7 @@
 use super::input::{Reader, Reads};
 use super::rows::Rows;
 use super::split::{Chunk, Content, Piece};
-use super::stats::Stats;
+use super::stats::{Leaders, Stats};
 use crate::error::{Error, Result};
 use crate::formats::{Format, OWN, Writes};
 use crate::json::Writer;
@@ -37,6 +37,7 @@ pub struct Job {
     pub writes: Option<Writes>,
     /// What to call each source.
     pub names: Vec<String>,
+    pub leaders: Leaders,
 }
 
 /// A record that the caller gets to see.
@@ -218,7 +219,7 @@ impl Work<'_> {
         let (text, line) = (trim_end(&bytes[piece.range.clone()]), piece.start.line);
         if job.task == Task::Validate {
             return reader
-                .read(text, || model::validate(text), drop)
+                .read(text, true, || model::validate(text), drop)
                 .map(|()| None);
         }
         // A conversation that is kept must not hold its neighbours' text.
@@ -228,7 +229,17 @@ impl Work<'_> {
             true => model::load_shared(Bytes::Shared(Box::new(Slice(bytes.clone(), range)))),
             false => model::load(text),
         };
-        let conversation = reader.read(text, own, |imported| imported)?;
+        let is_id_unseen = match (job.task, &job.writes) {
+            (Task::Copy, Some(writes)) => !writes.format.writes_id(),
+            (task, _) => task == Task::Stats,
+        };
+        let mut conversation = reader.read(text, is_id_unseen, own, |imported| imported)?;
+        if job.task == Task::Stats
+            && reader.format.is_some()
+            && job.leaders.admit(conversation.size())
+        {
+            conversation = reader.read(text, false, || model::load(text), |imported| imported)?;
+        }
         match (job.task, &job.writes) {
             (Task::Load | Task::Validate, _) => {
                 output.weight += 2 * text.len();

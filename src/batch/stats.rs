@@ -7,6 +7,7 @@ use crate::schema::Kind;
 use crate::schema::table::{MESSAGE_STATUSES, ROLES};
 use hashbrown::HashMap;
 use std::cmp::Reverse;
+use std::sync::{Mutex, PoisonError};
 
 type Map<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
 
@@ -18,6 +19,23 @@ pub struct Large {
     pub source: usize,
     pub line: usize,
     pub id: Vec<u8>,
+}
+
+/// The largest sizes that any worker has met.
+#[derive(Default)]
+pub struct Leaders(Mutex<[usize; LARGEST]>);
+
+impl Leaders {
+    /// Whether a conversation of this size may be among the largest in the end.
+    pub fn admit(&self, size: usize) -> bool {
+        let mut sizes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_admitted = size >= sizes[0];
+        if is_admitted {
+            sizes[0] = size;
+            sizes.sort_unstable();
+        }
+        is_admitted
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 //! The steps of an import and of an export, which are the same for every format.
 
 use super::hints::{echo::Resolver, pack};
-use super::reading::{Reading, content_id};
+use super::reading::{Reading, UNSEEN_ID, content_id};
 use super::transcript::seal::Sealer;
 use super::transcript::{At, Message, Transcript, open};
 use super::writing::{Finding, Loss, Writing};
@@ -21,6 +21,8 @@ pub struct Import<'o> {
     pub id: Option<Str<'o>>,
     /// A conversation to add the messages to.
     pub after: Option<&'o Conversation>,
+    /// Whether nobody will see the id, which then need not be worked out from the content.
+    pub is_id_unseen: bool,
 }
 
 /// The conversation in a record, and its format. That is `None` for a snapshot of ours.
@@ -94,7 +96,8 @@ fn read<'a>(
         .or(earlier.as_ref().map(|earlier| earlier.id))
         .or(head.id);
     let transcript = arena.keep(Transcript {
-        id: id.unwrap_or_else(|| content_id(arena, head.whole)),
+        id: (id.or(options.is_id_unseen.then_some(UNSEEN_ID)))
+            .unwrap_or_else(|| content_id(arena, head.whole)),
         metadata: head.metadata,
         work: head.work,
         messages,

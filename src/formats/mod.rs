@@ -83,6 +83,11 @@ impl Format {
         keys.find_map(|key| FORMATS.iter().copied().find(|format| key == format.key))
     }
 
+    /// Whether an export to it says which conversation it was.
+    pub fn writes_id(&self) -> bool {
+        self.provider.is_none()
+    }
+
     /// Whether its results say if the call failed.
     pub fn has_error_flag(&self) -> bool {
         self.provider

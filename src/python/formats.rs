@@ -42,6 +42,7 @@ fn import<'py>(
         format: Some(format_named(format)?),
         id: id.as_ref().and_then(|id| id.value().as_str()),
         after: after.map(Conversation::of),
+        is_id_unseen: false,
     };
     let import = || formats::import(&mut Arena::default(), &text, options);
     view_of(

@@ -134,8 +134,9 @@ def test_the_id_follows_from_the_records_value():
         '{"n":1.50,"messages":[{"role":"user","content":"é"}]}',
         {"messages": [{"content": "é", "role": "user"}], "n": 1.5},
     )
-    digest = hashlib.sha256(json.dumps(other, sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode()).hexdigest()
-    assert openai.read(one).id == openai.read(other).id == anthropic.read(other).id == f"conv-{digest[:24]}"
+    spelled = json.dumps(other, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+    digest = hashlib.blake2b(spelled.encode(), digest_size=12).hexdigest()
+    assert openai.read(one).id == openai.read(other).id == anthropic.read(other).id == f"conv-{digest}"
     assert round_trip(openai, {"id": 7, "messages": HELLO}).id == "7"
 
 

@@ -1,7 +1,6 @@
 //! Ids: unique ones for parts and calls, and a conversation's.
 
 use crate::json::tree::{Arena, Map, Node, Numbers, Style, Text, must, print, text};
-use sha2::{Digest, Sha256};
 
 /// A namespace in which an id is kept if it can be, and otherwise gets a number.
 pub struct Ids<'a> {
@@ -51,8 +50,11 @@ pub fn own_id(value: Node<'_>) -> Option<Text<'_>> {
 const PREFIX: &str = "conv-";
 const DIGITS: usize = 24;
 
+/// Stands in for such an id where nobody will see it, and is as long.
+pub const UNSEEN_ID: Text<'_> = Text::plain("conv-000000000000000000000000");
+
 /// An id that follows from a record's value, however that is spelled. Stores hold such ids, so the
-/// rule may never change: it is SHA-256 of compact JSON with sorted keys and Python's floats.
+/// rule may never change: it is twelve bytes of BLAKE2b, of compact JSON with sorted keys and Python's floats.
 pub fn content_id<'a>(arena: &'a Arena, record: Node<'_>) -> Text<'a> {
     let style = Style {
         numbers: Numbers::Python,
@@ -61,12 +63,11 @@ pub fn content_id<'a>(arena: &'a Arena, record: Node<'_>) -> Text<'a> {
     };
     let hash = arena.with_scratch(|json| {
         must(print(record, style, json));
-        Sha256::digest(&**json)
+        blake2b_simd::Params::new()
+            .hash_length(DIGITS / 2)
+            .hash(json)
     });
-    let start = hash[..DIGITS / 2]
-        .iter()
-        .fold(0u128, |sum, &byte| sum << 8 | u128::from(byte));
-    text!(arena, "{PREFIX}{start:0DIGITS$x}")
+    text!(arena, "{PREFIX}{}", hash.to_hex())
 }
 
 /// Whether it looks like one of those, and so says nothing that the record does not.

@@ -7,7 +7,7 @@ mod ids;
 pub mod metadata;
 
 pub use calls::CallBook;
-pub use ids::{Ids, content_id, is_content_id, own_id};
+pub use ids::{Ids, UNSEEN_ID, content_id, is_content_id, own_id};
 
 use super::hints::{Kept, pack};
 use super::media;

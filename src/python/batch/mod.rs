@@ -73,6 +73,7 @@ impl RunningJob {
             task,
             max_bytes: limit(max_bytes)?,
             keeps_rejects,
+            leaders: Default::default(),
             reads: match format {
                 OWN => Reads::Snapshots,
                 "auto" => Reads::Any,
