@@ -83,9 +83,10 @@ bench-check: build $(VENV)/.bench-ready
 
 # RUSTC_BOOTSTRAP lets a stable compiler use the sanitizer.
 FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= scanner loader assembler formats
 fuzz:
 	cargo fuzz --version || cargo install cargo-fuzz --locked
-	for target in scanner loader assembler; do \
+	for target in $(FUZZ_TARGETS); do \
 		mkdir -p fuzz/corpus/$$target && \
 		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target fuzz/corpus/$$target fuzz/seeds -- \
 			-max_total_time=$(FUZZ_SECONDS) -max_len=2048 || exit; \

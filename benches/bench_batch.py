@@ -2,37 +2,22 @@
 
 import json
 import math
-import os
-import subprocess
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import pytest
 
 from . import generate
 from .agreement import obstacle
+from .commands import needs_linux, run, write_archive
 from .conftest import WORKLOADS
-from .measure import ROOT
 from .operations import Operation
 from .workloads import Workload
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="pins processes to cores, and reads their peak memory")
+pytestmark = needs_linux
 
 ARCHIVE_BYTES = 10**9
 SNAPSHOT_BYTES = 500 * 10**6
-
-# A child's peak memory starts from its parent's, so the parent is a bare interpreter.
-LAUNCHER = """
-import os, sys, time
-os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
 
 MSGSPEC_LOOP = """
 import sys
@@ -53,29 +38,8 @@ print(duckdb.connect(config={"threads": 2}).execute(query, [sys.argv[1]]).fetcho
 """
 
 
-class Run(NamedTuple):
-    seconds: float
-    peak_bytes: int
-
-
-def run(*arguments: object, records: int) -> Run:
-    """Measure a Python process on two cores. It must print that it read so many records."""
-    command = [sys.executable, "-I", "-S", "-c", LAUNCHER, *map(str, arguments)]
-    output, _, figures = subprocess.check_output(command, cwd=ROOT, text=True).rstrip().rpartition("\n")
-    assert {str(records), f"{records:,}"} & set(output.split()), output
-    seconds, peak_bytes = figures.split()
-    return Run(float(seconds), int(peak_bytes))
-
-
 def aiconv(command: str, path: Path, workers: int = 2) -> tuple[object, ...]:
     return "-m", "ai_sdk_conversation", command, path, "--workers", workers
-
-
-@pytest.fixture
-def folder() -> Iterator[Path]:
-    # pytest keeps the folders of `tmp_path`, and these files are large.
-    with TemporaryDirectory() as name:
-        yield Path(name)
 
 
 @pytest.fixture
@@ -86,17 +50,6 @@ def sample(pytestconfig: pytest.Config, scale: float) -> Workload:
     if lines:
         return Workload("your JSON Lines", lines, built_in=False)
     return Workload("small", generate.documents("small", scale), built_in=True)
-
-
-def write_archive(path: Path, sample: Workload, size: float) -> int:
-    """Repeat the sample up to that size, and return the number of records."""
-    block = b"".join(line.rstrip() + b"\n" for line in sample.documents)
-    copies = math.ceil(size / len(block))
-    with path.open("wb") as file:
-        file.writelines([block] * copies)
-        file.flush()
-        os.fsync(file.fileno())  # or the system would be writing it during the timings
-    return copies * len(sample.documents)
 
 
 def test_archive(report, scale, rounds, folder, sample):

@@ -1,4 +1,4 @@
-"""What importing OpenAI's messages costs, over parsing them.
+"""Importing and exporting, beside the loops that a user would write instead.
 
 To measure your own JSON Lines, plain or gzipped: OPENAI_TRANSCRIPTS=runs.jsonl.gz pytest benches/bench_formats.py
 """
@@ -9,9 +9,13 @@ import os
 from pathlib import Path
 from random import Random
 
-from ai_sdk_conversation import formats
+import pytest
 
+from ai_sdk_conversation import batch, formats
+
+from .commands import Job, Loop, needs_linux, write_archive
 from .measure import fastest
+from .workloads import Workload
 
 WORDS = "the a of to order seat train refund change please confirm booking would which number return ticket".split()  # noqa: SIM905
 
@@ -35,20 +39,49 @@ def agent_run(random: Random) -> bytes:
     return json.dumps({"messages": messages}).encode()
 
 
-def test_import(report, scale, rounds):
+@pytest.fixture
+def transcripts(scale: float) -> Workload:
     if own := os.environ.get("OPENAI_TRANSCRIPTS"):
         with (gzip.open if own.endswith(".gz") else open)(own, "rb") as file:
-            name, lines = f"`{Path(own).name}`", [line for line in file if line.strip()]
-    else:
-        name, lines = "OpenAI agent runs", [agent_run(Random(seed)) for seed in range(round(300 * scale))]
+            return Workload(f"`{Path(own).name}`", tuple(line for line in file if line.strip()), built_in=False)
+    runs = tuple(agent_run(Random(seed)) for seed in range(round(300 * scale)))
+    return Workload("OpenAI agent runs", runs, built_in=True)
 
-    def parse() -> None:
-        for line in lines:
-            json.loads(line)
 
-    def parse_and_import() -> None:
-        for line in lines:
-            formats.openai.read(json.loads(line))
+def test_import(report, rounds, transcripts):
+    def each_line(read):
+        return lambda: all(map(read, transcripts.documents))
 
-    parsing, importing = fastest(parse, parse_and_import, rounds=rounds)
-    report.target(f"Time to parse and import {name}, over `json.loads`", importing / parsing, "x", at_most=10)
+    parsing, importing = fastest(each_line(json.loads), each_line(formats.openai.read), rounds=rounds)
+    report.target(f"Time to import {transcripts.name}, over `json.loads`", importing / parsing, "x", at_most=2)
+
+
+COUNT = "sum(len(message.get('tool_calls') or ()) for message in {}.loads(line)['messages'])"
+ACROSS = """request = orjson.loads(line) | {"model": "m", "max_tokens": 1}
+    names = linguafranca.FormatName
+    converted = linguafranca.convert_request_json(
+        request, source_format=names.OPENAI_CHAT_COMPLETIONS, target_format=names.ANTHROPIC_MESSAGES
+    )
+    out.write(orjson.dumps(converted.value) + b"\\n")"""
+JSON_COUNT = Loop("a `json` loop", "json", COUNT.format("json"))
+ORJSON_COUNT = Loop("an orjson loop", "orjson", COUNT.format("orjson"))
+JSON_COPY = Loop(
+    "a `json` loop", "json", "out.write(json.dumps(json.loads(line), ensure_ascii=False).encode() + b'\\n')"
+)
+ORJSON_COPY = Loop("an orjson loop", "orjson", "out.write(orjson.dumps(orjson.loads(line)) + b'\\n')")
+LINGUAFRANCA = Loop("linguafranca", "orjson, linguafranca", ACROSS)
+
+
+@needs_linux
+def test_archive_of_transcripts(report, scale, rounds, folder, transcripts):
+    theirs, ours = folder / "openai.jsonl", folder / "ours.jsonl"
+    records = write_archive(theirs, transcripts, 200e6 * scale)
+    batch.transform(None, theirs, format="openai", target=ours)
+    jobs = [
+        Job("stats --from openai", theirs, {JSON_COUNT: 1.5, ORJSON_COUNT: 0.8}),
+        Job("convert --from openai", theirs, {JSON_COPY: 2, ORJSON_COPY: 1}),
+        Job("convert --to openai", ours, {JSON_COPY: 2, ORJSON_COPY: 1}),
+        Job("convert --from openai --to anthropic", theirs, {LINGUAFRANCA: 3}),
+    ]
+    peak = max(job.race(report, records, rounds) for job in jobs)
+    report.target("Peak memory of those imports and exports", peak / 1e6, "MB", at_most=200)

@@ -1,6 +1,8 @@
 """Options and fixtures, and the report at the end of a run."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -91,3 +93,10 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, exitstatu
     terminalreporter.write_line("\n" + output.text(report))
     for path in output.save(report, publish_chart=publish, update_docs=publish and config.getoption("update_docs")):
         terminalreporter.write_line(f"Wrote {path}")
+
+
+@pytest.fixture
+def folder() -> Iterator[Path]:
+    # pytest keeps the folders of `tmp_path`, and these files are large.
+    with TemporaryDirectory() as name:
+        yield Path(name)

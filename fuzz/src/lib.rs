@@ -1,10 +1,12 @@
 //! What must hold for any bytes at all. `make fuzz` searches for an input that breaks it, and
 //! `cargo test` replays those in `seeds/`, where each find belongs.
 
+mod formats;
 mod generate;
 mod loading;
 mod scanning;
 
+pub use formats::formats;
 pub use loading::loader;
 pub use scanning::scanner;
 use serde_json::Value;
@@ -48,20 +50,39 @@ mod tests {
                 loader(&seed[..end]);
                 assembler(&seed[end..]);
             }
+            formats(&seed);
         }
+    }
+
+    fn random_choices() -> impl Iterator<Item = [u8; 600]> {
+        let mut state = 1u64;
+        let mut byte = move || {
+            state = state
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
+            (state >> 56) as u8
+        };
+        std::iter::repeat_with(move || [(); 600].map(|()| byte()))
+    }
+
+    #[test]
+    fn a_changed_record_of_any_format_comes_back() {
+        const CASES: usize = 10_000;
+        let accepted = random_choices()
+            .take(CASES)
+            .filter(|choices| formats(choices) > 0)
+            .count();
+        assert!(
+            (CASES / 3..CASES).contains(&accepted),
+            "{accepted} were accepted"
+        );
     }
 
     #[test]
     fn every_path_gives_the_same_bytes_and_verdicts() {
         const CASES: usize = 20_000;
-        let (mut state, mut valid, mut kinds) = (1u64, 0, Vec::new());
-        for _ in 0..CASES {
-            let choices = [(); 600].map(|()| {
-                state = state
-                    .wrapping_mul(6364136223846793005)
-                    .wrapping_add(1442695040888963407);
-                (state >> 56) as u8
-            });
+        let (mut valid, mut kinds) = (0, Vec::new());
+        for choices in random_choices().take(CASES) {
             assembler(&choices);
             if let Ok(loaded) = model::load(generate::snapshot(&choices).as_bytes()) {
                 valid += 1;

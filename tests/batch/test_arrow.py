@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -12,7 +13,7 @@ from ai_sdk_conversation import batch
 from tests.batch.support import BAD_ROLE, good, lines, put, sized, tree, varied
 from tests.samples import CONVERSATION
 from tests.strategies import documents
-from tests.support import ROOT, call, compact, conversation, message, refused, result, said
+from tests.support import ROOT, call, compact, conversation, message, refused, result, run_python, said
 
 AWKWARD = '\x00\ud83d"\\\n\udc00é🧭'
 
@@ -150,3 +151,31 @@ def test_a_bad_record_leaves_no_parquet_file():
     with refused("invalid_choice", match=r"a\.jsonl:2"):
         batch.transform(None, put("a.jsonl", lines(good(), BAD_ROLE)), target="a.parquet")
     assert tree() == ["a.jsonl"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the threads in /proc")
+def test_ctrl_c_is_ctrl_c_and_closing_a_reader_stops_the_workers():
+    pytest.importorskip("pyarrow")
+    program = """
+        import pathlib, signal, time, pyarrow
+        from ai_sdk_conversation import batch
+
+        def workers():
+            return sum("aiconv" in path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm"))
+
+        reader = pyarrow.RecordBatchReader.from_stream(batch.to_arrow(*["a.jsonl"] * 200, workers=2))
+        reader.read_next_batch()
+        print(workers())
+        reader.close()
+        while workers():
+            time.sleep(0.1)
+        try:
+            try:
+                pyarrow.table(batch.to_arrow("a.jsonl", progress=lambda *_: signal.raise_signal(signal.SIGINT)))
+            except pyarrow.ArrowInvalid:
+                time.sleep(0)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    put("a.jsonl", lines(*[sized(2000)] * 1000))
+    assert run_python(program).split() == ["2", "interrupted"]

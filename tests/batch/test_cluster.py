@@ -28,6 +28,7 @@ from tests.batch.support import (
     tree,
     varied,
 )
+from tests.formats.support import SAMPLES
 from tests.support import refused
 
 distributed = pytest.importorskip("distributed")
@@ -187,3 +188,22 @@ def test_the_folder_and_its_parts_are_no_more_open_than_the_input(client):
     batch.transform(None, "a.jsonl", target="out", rejects="bad.txt", client=client, shard_bytes=100)
     assert len(os.listdir("out")) > 1
     assert {os.stat(name).st_mode & 0o777 for name in tree()} == {0o600, 0o700}
+
+
+def test_on_error_gets_more_bad_records_than_a_shards_tally_lists(client):
+    source, seen = put("a.jsonl", lines(*[b"?", good()] * 2500)), []
+    options = {"client": client, "shard_bytes": 300_000}
+    report = batch.validate(source, on_error=seen.append, **options)
+    batch.transform(None, source, target="out", rejects="bad.txt", on_error=seen.append, **options)
+    assert (report.invalid, [each.line for each in seen]) == (2500, [*range(1, 5000, 2)] * 2)
+    assert comparable(batch.validate(source, **options)) == comparable(batch.validate(source))
+
+
+def test_other_formats_give_the_same_as_on_one_machine(client):
+    source = put("a.jsonl", lines(*(json.dumps(record).encode() for _, record in [*SAMPLES.values()] * 5)))
+    options = {"client": client, "shard_bytes": 20_000}
+    assert batch.stats(source, format="auto", **options) == batch.stats(source, format="auto")
+    convert = {"format": "auto", "to": "anthropic", "allow_loss": True}
+    report = batch.transform(None, source, target="out", **convert, **options)
+    assert report == batch.transform(None, source, target="one.jsonl", **convert)
+    assert b"".join(path.read_bytes() for path in sorted(Path("out").iterdir())) == Path("one.jsonl").read_bytes()

@@ -60,7 +60,9 @@ def counted(records):
 
 def reported(stats):
     return {
-        field.name: getattr(stats, field.name) for field in fields(stats) if field.name not in ("by_code", "errors")
+        field.name: getattr(stats, field.name)
+        for field in fields(stats)
+        if field.name not in ("by_code", "errors", "by_format", "unsplit")
     }
 
 

@@ -105,6 +105,7 @@ def test_validate_as_json():
     report = json.loads(out)
     role, torn = report.pop("errors")
     assert (status, err) == (1, "")
+    assert (report.pop("by_format"), report.pop("unsplit")) == ({"snapshot": 2}, 0)
     assert report == {"records": 4, "valid": 2, "invalid": 2, "by_code": {"invalid_choice": 1, "truncated": 1}}
     place = {"source": "mixed.jsonl", "line": 2, "path": "$.messages[0].role"}
     assert role == {**place, "code": "invalid_choice", "message": ROLE_ERROR}
@@ -137,7 +138,7 @@ def test_stats_as_json_keeps_bad_records_in_the_report():
     status, out, err = aiconv("stats", "--json", "good.json", "bad.json")
     stats = json.loads(out)
     assert (status, err, stats["conversations"], stats["messages"], len(stats["errors"])) == (1, "", 1, 7, 1)
-    assert stats["tools"] == {"book_train": {"calls": 1, "errors": 0, "error_rate": 0}}
+    assert stats["tools"] == {"book_train": {"calls": 1, "errors": 0, "unknown": 0, "error_rate": 0}}
     size = stats["size_percentiles"]["50"]
     assert stats["largest"] == [{"size": size, "id": "porto-weekend", "source": "good.json", "line": 1}]
     fields = {name for name in dir(batch.Stats) if not name.startswith("_")}

@@ -56,7 +56,7 @@ def _is_gentle(owner, key, action, value):
     if isinstance(owner, list):
         return action == "drop"
     is_same_type = holds(owner, key) and isinstance(owner[key], str) and isinstance(value, str)
-    return action == "set" and is_same_type and key not in ("type", "format", "file_data")
+    return action == "set" and is_same_type and key not in ("type", "format")
 
 
 def holds(owner, key):

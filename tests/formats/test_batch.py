@@ -7,9 +7,9 @@ import pytest
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import batch, formats
-from tests.batch.support import aiconv, array, found, indented, lines, put
+from tests.batch.support import aiconv, array, found, good, indented, lines, put
 from tests.formats.support import ANTHROPIC, BIT, FORMATS, OPENAI, turn
-from tests.support import TRIP, compact, nested, refused
+from tests.support import TRIP, compact, conversation, message, nested, refused
 
 RECORDS = {"bit": list(BIT.values()), "openai": list(OPENAI.values()), "anthropic": list(ANTHROPIC.values())}
 HELLO = [turn("user", "Hello"), turn("assistant", "Olá")]
@@ -106,3 +106,103 @@ def test_losses_are_counted_by_kind():
 def test_a_format_that_cannot_be_used_is_refused(options):
     with pytest.raises(ValueError, match=r"must be one of|Parquet holds rows"):
         batch.transform(None, TRIP, target="a.jsonl", **options)
+
+
+@each_format
+def test_the_commands_recognise_the_format_and_say_so(format):
+    source, count = archive(format), len(RECORDS[format])
+    for command in ("stats",), ("show",), ("convert", "-o", "-"):
+        (status, out, err), named = aiconv(*command, source), aiconv(*command, source, "--from", format)
+        assert (status, out) == named[:2]
+        assert f"aiconv: read {count} as {format}" in err
+    assert aiconv("convert", source, "-o", "chats.db")[0] == 0
+    assert aiconv("convert", "chats.db", "-o", "-")[1].count("\n") == count
+
+
+def test_each_record_of_a_mixed_file_says_for_itself():
+    records = [
+        good(),
+        compact(ANTHROPIC["agent"]),
+        good(),
+        b'{"schemaVersion":1,"messages":[]}',
+        compact({"messages": HELLO}),
+    ]
+    found = [
+        each.error.path if each.error else each.format
+        for each in batch.scan(put("a.jsonl", lines(*records)), format="auto")
+    ]
+    assert found == ["snapshot", "anthropic", "snapshot", "$.id", "openai"]
+
+
+def test_another_format_is_named_once_and_not_once_a_line():
+    status, out, _ = aiconv("validate", put("a.jsonl", lines(*[compact(ANTHROPIC["agent"])] * 9)))
+    assert (status, out.count("--from"), out.count("--from anthropic"), "9 invalid" in out) == (1, 1, 1, True)
+
+
+@pytest.mark.parametrize(
+    "beside", [{"role": "support"}, {"tools": [{"properties": {"role": {}}}]}, {"note": "x" * 600_000}]
+)
+def test_an_array_of_records_is_told_by_the_first_ones_own_keys(beside):
+    assert batch.stats(put("a.json", compact([beside | {"messages": HELLO}] * 3)), format="openai").valid == 3
+
+
+@pytest.mark.parametrize(
+    "first",
+    [{"content": "messages"}, {"content": "x" * 600_000}, {"content": "", "x": {"schemaVersion": 1, "messages": []}}],
+)
+def test_so_is_a_list_of_messages(first):
+    messages = [first | {"role": "user"}, *HELLO]
+    for name, content in ("a.json", compact(messages)), ("a.jsonl", lines(*map(compact, messages))):
+        assert found(put(name, content), format="auto") == [(1, formats.openai.read(messages))]
+
+
+SONG = conversation(message("m", api.FilePart(id="p", mime_type="audio/wav", data=b"RIFF")))
+
+
+@pytest.mark.parametrize("function", [None, lambda each: each], ids=["copy", "function"])
+def test_a_record_that_would_lose_content_is_a_bad_one(function):
+    source = put("a.jsonl", lines(good(1), b" " + api.dumps(SONG), b"?", good(2)))
+    with refused("would_lose", "$.messages[0].parts[0]", match="a.jsonl:2.*allow_loss"):
+        batch.transform(function, source, to="anthropic", target="b.jsonl")
+    report = batch.transform(function, source, to="anthropic", target="b.jsonl", rejects="bad.txt")
+    assert (report.valid, report.written, [each.error.code for each in report.errors]) == (
+        2,
+        2,
+        ["would_lose", "invalid_json"],
+    )
+    assert Path("bad.txt").read_bytes() == lines(b" " + api.dumps(SONG), b"?")
+    assert report.losses == {"$.id: the anthropic format has no place for the id of a conversation": 2}
+    report = batch.transform(function, source, to="anthropic", target="b.jsonl", rejects="bad.txt", allow_loss=True)
+    assert (report.written, Path("bad.txt").read_bytes()) == (3, b"?\n")
+
+
+def test_the_command_and_write_refuse_to_drop_content_too():
+    command = "convert", put("a.json", api.dumps(SONG)), "--to", "anthropic", "-o", "b.jsonl"
+    assert (aiconv(*command)[0], Path("b.jsonl").exists(), aiconv(*command, "--allow-loss")[0]) == (1, False, 0)
+    with refused("would_lose"):
+        batch.write([SONG], "c.jsonl", format="anthropic")
+    assert batch.write([SONG], "c.jsonl", format="anthropic", on_loss=repr) == 1
+
+
+def test_numbers_keep_their_literals():
+    record = b'{"messages":[],"a":[12345678901234567.89,1E2,%s]}\n' % (b"9" * 5000)
+    assert aiconv("convert", put("a.jsonl", record), "--to", "openai", "-o", "-")[1].encode() == record
+
+
+def test_failures_are_unknown_where_the_format_has_no_flag():
+    batch.transform(None, put("a.jsonl", lines(compact(OPENAI["agent"]))), format="openai", target="stored.jsonl")
+    for source in "a.jsonl", "stored.jsonl":
+        assert batch.stats(source, format="auto").tools["weather"].error_rate is None
+    assert "weather (failures unknown)" in aiconv("stats", "a.jsonl")[1]
+    assert (
+        batch.stats("a.jsonl", put("b.json", compact(ANTHROPIC["agent"])), format="auto").tools["weather"].error_rate
+        == 1 / 3
+    )
+
+
+def test_the_largest_have_their_real_ids():
+    records = [{"messages": [turn("user", "x" * (n * 7919 % 5000))]} for n in range(600)]
+    stats = batch.stats(put("a.jsonl", lines(*map(compact, records))), format="openai")
+    assert [each.id for each in stats.largest] == [
+        formats.openai.read(records[each.line - 1]).id for each in stats.largest
+    ]

@@ -1,6 +1,7 @@
 """What a transcript becomes, and how one that is not of the format is refused."""
 
 import base64
+import gzip
 import json
 from datetime import UTC, datetime
 
@@ -58,6 +59,20 @@ def test_a_snapshot_that_the_first_release_imported_still_exports(format):
     folder = DATA / "formats" / "imported-0.1.0"
     written, lost = exported(FORMATS[format], api.load(folder / f"{format}.snapshot.json"))
     assert (spelled(written), lost) == (spelled(json.loads((folder / f"{format}.source.json").read_bytes())), [])
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_hints_of_each_version_still_export(version):
+    """Never regenerate these either."""
+    lines = gzip.decompress((DATA / "formats" / f"hints-{version}.jsonl.gz").read_bytes()).splitlines()
+    assert len(lines) > 50
+    for case in map(json.loads, lines):
+        assert spelled(exported(FORMATS[case["format"]], api.loads(case["snapshot"]))[0]) == spelled(case["source"])
+
+
+def test_hints_of_a_later_version_are_not_guessed_at():
+    with refused("unsupported_version", "$.messages[0]"):
+        openai.write(api.loads(api.dumps(openai.read([turn("user", "Hi")])).replace(b'"v":2', b'"v":3')))
 
 
 def test_openai_content_becomes_real_parts():

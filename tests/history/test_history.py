@@ -125,7 +125,10 @@ def test_a_budget_or_cost_below_zero_is_refused(bad):
 
 
 def candidates(snapshot):
-    """By brute force, each run of leading messages and newest ones that parts no call from its own, shortest first."""
+    """By brute force, each run of leading messages and newest ones that parts no call from its own, shortest first.
+
+    It begins with a user's message, or else has the last of those before it.
+    """
     messages = list(snapshot.messages)
 
     def call_ids(some):
@@ -134,7 +137,11 @@ def candidates(snapshot):
     cuts = [at for at in range(len(messages) + 1) if not call_ids(messages[:at]) & call_ids(messages[at:])]
     leading = next((at for at, each in enumerate(messages) if each.role != "system"), len(messages))
     head = min(at for at in cuts if at >= leading)
-    return [messages[:head] + messages[at:] for at in reversed(cuts[:-1]) if at >= head] or [messages]
+    starts = [at for at in reversed(cuts[:-1]) if at > head]
+    requests = [at for at in cuts[:-1] if at >= head and messages[at].role == "user"]
+    last = messages[requests[-1] : cuts[cuts.index(requests[-1]) + 1]] if requests else []
+    steps = [last + messages[at:] for at in starts if at > max(requests, default=0)]
+    return [messages[:head] + rest for rest in steps + [messages[at:] for at in starts if at in requests]] + [messages]
 
 
 @given(histories, st.sampled_from([None, lambda each: len(each.parts)]))
@@ -146,7 +153,9 @@ def test_at_every_budget_trim_keeps_the_most_that_fits_or_says_that_nothing_does
     for budget in range(price(snapshot.messages) + 1):
         if fitting := [option for option in options if price(option) <= budget]:
             trimmed = history.trim(snapshot, budget=budget, cost=cost)
-            assert api.dumps(trimmed) == api.dumps(snapshot.replace(messages=fitting[-1]))
+            assert api.dumps(snapshot.replace(messages=trimmed.messages)) == api.dumps(
+                snapshot.replace(messages=fitting[-1])
+            )
             assert is_valid(trimmed)
         else:
             with refused("over_budget"):

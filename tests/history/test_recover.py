@@ -57,9 +57,21 @@ def test_a_claimed_call_is_closed_in_a_finished_message_and_an_unclaimed_one_is_
     assert (after.messages[0].status, len(synthetic(after)), verdict(after)) == ("complete", 1, "already_answered")
 
 
-def test_an_unanswered_call_of_a_finished_message_is_left_to_the_app():
-    before = conversation(message("m", call("p", "k")))
-    assert history.recover(before) == before
+def test_an_unanswered_call_of_a_finished_message_is_closed_too():
+    after = history.recover(conversation(message("m", call("p", "k"))))
+    assert (after.messages[0].status, len(synthetic(after)), history.check(after)) == ("complete", 1, [])
+
+
+def test_results_that_are_early_or_repeated_are_put_right_and_all_kept():
+    before = conversation(
+        message("m", result("r", "k", "first")), message("n", call("p", "k"), result("s", "k", "last"))
+    )
+    after = history.recover(before.append(message("o", api.TextPart(id="t", text="a\ud83d"))))
+    assert [(each.output, each.preliminary) for each in after.messages[1].parts[1:]] == [
+        ("last", False),
+        ("first", True),
+    ]
+    assert (after.messages[2].text, history.check(after)) == ("a\ufffd", [])
 
 
 def test_an_open_approval_can_be_answered_and_claimed_afterwards():
@@ -135,20 +147,18 @@ def test_a_part_that_is_no_run_stays(fields):
 
 @settings(max_examples=settings.default.max_examples * 3)
 @given(histories)
-def test_recovery_is_valid_and_idempotent_and_only_adds(before):
+def test_recovery_is_valid_and_idempotent_and_drops_nothing(before):
     after = history.recover(before)
     assert is_valid(after)
     assert api.dumps(history.recover(after)) == api.dumps(after)
-    assert api.dumps(after.replace(messages=[])) == api.dumps(before.replace(messages=[]))
+    is_in_order = {each.code for each in history.check(before)} <= {"unanswered_call", "unfinished_message"}
     for old, new in zip(before.messages, after.messages, strict=True):
         assert new.status == ("interrupted" if old.status in UNFINISHED else old.status)
-        assert bytes_of(new.replace(status=old.status, parts=new.parts[: len(old.parts)])) == bytes_of(old)
+        if is_in_order:
+            assert bytes_of(new.replace(status=old.status, parts=new.parts[: len(old.parts)])) == bytes_of(old)
     assert len(parts_of(after)) - len(parts_of(before)) == len(synthetic(after))
     assert api.dumps(after).count(LITERALS) == api.dumps(before).count(LITERALS)
-    made_worse = ("duplicate_result", "result_before_call")
-    assert [each for each in history.check(after) if each.code in made_worse] == [
-        each for each in history.check(before) if each.code in made_worse
-    ]
+    assert {each.code for each in history.check(after)} <= {"unanswered_call", "lone_surrogate"}
 
 
 @settings(max_examples=settings.default.max_examples * 3)
@@ -160,7 +170,7 @@ def test_recovery_closes_every_claim_and_keeps_every_open_approval_usable(before
         return snapshot
 
     after = history.recover(before)
-    assert approvals.pending(after) == approvals.pending(before)
+    assert [each.id for each in approvals.pending(after)] == [each.id for each in approvals.pending(before)]
     before, after = all_approved(before), all_approved(after)
     for each in parts_of(before, api.ToolCallPart):
         was, now = verdict(before, each.call_id), verdict(after, each.call_id)

@@ -14,6 +14,8 @@ import ai_sdk_conversation as api
 from ai_sdk_conversation import approvals, history
 from ai_sdk_conversation.live import BusyException, Threads
 from ai_sdk_conversation.stores import ConflictException, MemoryStore, StoreException
+from tests.formats.rules import RULES, broken
+from tests.formats.support import FORMATS, exported
 from tests.live.clock import in_no_time
 from tests.support import conversation, said
 
@@ -168,6 +170,8 @@ async def test_nothing_is_lost_run_twice_or_stuck(seed, caplog):
     for result in parts(stored, api.ToolResultPart):
         assert result.metadata or result.output == f"receipt {stored.tool_call(result.call_id).arguments['n']}"
     assert "duplicate_result" not in [finding.code for finding in history.check(stored)]
+    for format in RULES:
+        assert broken(format, exported(FORMATS[format], stored)[0]) == []
 
     for worker in workers:
         async with worker.threads as threads:

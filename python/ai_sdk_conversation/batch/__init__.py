@@ -158,7 +158,7 @@ def transform(
     kept = None
     if rejects is not None:
         refuse_to_replace_store(name := os.fsdecode(rejects))
-        _engine.refuse_to_lose_records(name, reading.settings)
+        _engine.refuse_to_lose_records(name, reading.settings, to)
         kept = _output.Rejects(name, _output.limit_for(name, reading.shards))
     try:
         if client is None:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NoReturn, TypeAlias
 
 from .. import Conversation, ConversationException, _core
-from .._shared.names import AUTO, FORMATS, OWN, require_one_of
+from .._shared.names import ALLOW_LOSS, AUTO, FORMATS, OWN, require_one_of
 from .._shared.sources import READABLE, Shard, WithSource, expand, suffixes, total_size
 from . import _output
 from ._reports import LargeConversation, OnError, Record, Tally
@@ -106,16 +106,26 @@ def scan(reading: Reading) -> Generator[Record, None, None]:
                 yield reading.record(step, found)
 
 
-def refuse_to_lose_records(rejects: str, settings: Settings) -> None:
+def refuse_to_lose_records(rejects: str, settings: Settings, to: str) -> None:
     """Raises ValueError if the file for the rejects holds good records, and so is not an earlier run's rejects."""
     if _output.is_stream(rejects) or not os.path.isfile(rejects):
         return
     # A run that reads another format may itself have rejected snapshots, so then the name decides.
     for format in {settings.format, OWN} if suffixes(rejects)[0] in READABLE else {settings.format}:
         with closing(scan(Reading(expand([rejects]), replace(settings, format=format)))) as records:
-            codes = Counter(record.error and record.error.code for record in islice(records, _SAMPLE))
+            codes = Counter(_fault(record, to) for record in islice(records, _SAMPLE))
         if codes[None] and 2 * codes[None] >= codes.total() - codes["too_large"]:
             raise ValueError(f"{rejects} holds valid conversations: keep the rejects in another file")
+
+
+def _fault(record: Record, to: str) -> str | None:
+    """The code by which a run that writes this format could have rejected a record."""
+    try:
+        if record.conversation is not None and to != OWN:
+            _core._export_text(record.conversation, to, ALLOW_LOSS, None)
+    except ConversationException as error:
+        return error.code
+    return record.error.code if record.error else None
 
 
 def checked_steps(

@@ -259,8 +259,8 @@ fn write_file<'a>(
         return accepted;
     };
     // What OpenAI has no block for was taken by the host that it came from.
-    let is_hosts = accepted.is_none() && !matches!(variant, "" | "bare")
-        || matches!(variant, "document_url" | "video_url");
+    let is_hosts = matches!(variant, "document_url" | "video_url")
+        || variant == "input_audio" && accepted.is_none();
     match is_hosts || accepted == Some(as_read) || !cx.may_mend(part.at, Defect::File) {
         true => Some(as_read),
         false => accepted,
