@@ -5,15 +5,19 @@ To measure your own JSON Lines, plain or gzipped: OPENAI_TRANSCRIPTS=runs.jsonl.
 
 import gzip
 import json
+import math
 import os
+from functools import partial
 from pathlib import Path
 from random import Random
+from uuid import UUID
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
 from ai_sdk_conversation import batch, formats
 
-from .commands import Job, Loop, needs_linux, write_archive
+from .commands import Job, Loop, needs_linux, run, write_archive
 from .measure import fastest
 from .workloads import Workload
 
@@ -48,12 +52,65 @@ def transcripts(scale: float) -> Workload:
     return Workload("OpenAI agent runs", runs, built_in=True)
 
 
-def test_import(report, rounds, transcripts):
-    def each_line(read):
-        return lambda: all(map(read, transcripts.documents))
+# Those that a request can be written to. ChatGPT's is made apart.
+WRITTEN = ("openai", "anthropic", "responses", "gemini", "vercel", "sharegpt", "langchain", "pydantic_ai", "bit")
 
-    parsing, importing = fastest(each_line(json.loads), each_line(formats.openai.read), rounds=rounds)
-    report.target(f"Time to import {transcripts.name}, over `json.loads`", importing / parsing, "x", at_most=2)
+
+def as_exported(line: bytes, number: int) -> dict:
+    """A run as a conversation of a ChatGPT export."""
+    conversation, mapping, parent = formats.openai.read(line), {}, None
+    for index, message in enumerate(conversation.messages):
+        key, part = str(UUID(int=Random(f"{number}.{index}").getrandbits(128))), message.parts[0]
+        words = json.dumps(part.arguments) if part.type == "tool_call" else getattr(part, "output", message.text)
+        fields = {
+            "id": key,
+            "author": {"role": message.role, "name": None, "metadata": {}},
+            "create_time": 1.7e9 + index,
+        }
+        fields |= {
+            "content": {"content_type": "text", "parts": [words]},
+            "status": "finished_successfully",
+            "weight": 1.0,
+        }
+        fields |= {"metadata": {"model_slug": "small", "parent_id": parent}, "recipient": getattr(part, "name", "all")}
+        mapping[key] = {"id": key, "message": fields, "parent": parent, "children": []}
+        mapping.get(parent, {"children": []})["children"].append(parent := key)
+    return {"title": "Tickets", "mapping": mapping, "current_node": parent, "conversation_id": str(number)}
+
+
+def exports(transcripts: Workload) -> list[bytes]:
+    return [json.dumps(as_exported(agent_run(Random(n)), n)).encode() for n in range(len(transcripts.documents))]
+
+
+@pytest.mark.parametrize("name", [*WRITTEN, "chatgpt"])
+def test_import(report, rounds, transcripts, name):
+    format, lines = getattr(formats, name), transcripts.documents
+    if name == "chatgpt":
+        lines = exports(transcripts)
+    elif name != "openai":
+        lines = [json.dumps(format.write(formats.openai.read(line), on_loss=repr)).encode() for line in lines]
+    parsing, importing = fastest(
+        *(partial(each_line, read, lines) for read in (json.loads, format.read)), rounds=rounds
+    )
+    report.target(f"Time to import `{name}`, over `json.loads`", importing / parsing, "x", at_most=2)
+
+
+def each_line(read, lines) -> None:
+    for line in lines:
+        read(line)
+
+
+@needs_linux
+def test_a_large_export(report, scale, folder, transcripts):
+    block, path = b",".join(records := exports(transcripts)), folder / "export.zip"
+    copies = math.ceil(500e6 * scale / len(block))
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive, archive.open("conversations.json", "w") as file:
+        for number in range(copies):
+            file.write((b"," if number else b"[") + block)
+        file.write(b"]")
+    done = run("-m", "ai_sdk_conversation", "convert", path, "-o", folder / "out.jsonl", records=copies * len(records))
+    name = f"Peak memory of converting a ChatGPT export of {copies * len(block) / 1e6:.0f} MB from its zip"
+    report.target(name, done.peak_bytes / 1e6, "MB", at_most=200)
 
 
 COUNT = "sum(len(message.get('tool_calls') or ()) for message in {}.loads(line)['messages'])"

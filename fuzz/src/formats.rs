@@ -71,15 +71,19 @@ fn round_trip(format: &'static Format, text: &[u8]) -> Option<Vec<u8>> {
     imported.write(|piece| stored.raw(piece)).unwrap();
     let loaded = model::load(&stored).unwrap();
     for other in FORMATS {
-        let written = super::reference(&exported(other, &loaded).unwrap()).flatten();
+        let written = match exported(other, &loaded) {
+            Err(Code::WrongFormat) if other != format => continue,
+            written => super::reference(&written.unwrap()).flatten(),
+        };
         if let (true, Some(written), Some(Some(source))) =
             (other == format, written, super::reference(text))
         {
             // A bare list comes back in an object of one member.
-            let is_wrapped = source.is_array()
-                && written
-                    .as_object()
-                    .is_some_and(|object| object.values().eq([&source]));
+            let only = written
+                .as_object()
+                .filter(|object| object.len() == 1)
+                .and_then(|object| object.values().next());
+            let is_wrapped = only.is_some_and(|only| source.is_array() && *only == source);
             assert!(
                 written == source || is_wrapped,
                 "{} wrote {written} for {source}",
@@ -125,7 +129,7 @@ fn with_any_hints(stored: &[u8], choices: &mut Choices<'_>) {
             let written = exported(format, &changed);
             assert!(matches!(
                 written,
-                Ok(_) | Err(Code::DamagedImport | Code::UnsupportedVersion)
+                Ok(_) | Err(Code::DamagedImport | Code::UnsupportedVersion | Code::WrongFormat)
             ));
         }
     }

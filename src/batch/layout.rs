@@ -30,19 +30,34 @@ impl Head<'_> {
     pub fn layout(&self) -> Option<Layout> {
         let (text, is_last) = (self.text, self.is_all || self.is_enough);
         let layout = recognise(self).or(is_last.then_some(Layout::Lines))?;
-        if layout != Layout::Lines {
-            return Some(layout);
+        match layout {
+            Layout::Lines => self.of_lines(is_last),
+            Layout::Documents if trim_start(text).starts_with(b"{") => {
+                // Indented messages in a row, as `jq` prints them, are one record too.
+                let end = memchr::memmem::find(text, b"\n}").or(is_last.then_some(text.len()))?;
+                Some(if is_message(trim_start(&text[..end])) {
+                    Layout::Messages
+                } else {
+                    layout
+                })
+            }
+            _ => Some(layout),
         }
-        // A stray message among records is only a bad record.
-        let lines = text.split_inclusive(|&byte| byte == b'\n');
-        let whole = lines.filter(|line| line.ends_with(b"\n") || self.is_all);
-        let mut first = whole
-            .map(trim_start)
-            .filter(|line| !line.is_empty())
-            .take(8);
-        match first.next() {
-            Some(line) if is_message(line) && first.all(is_message) => Some(Layout::Messages),
-            None if !is_last => None,
+    }
+
+    /// A stray message among records is only a bad record, and a header or a torn line does not part a chat.
+    fn of_lines(&self, is_last: bool) -> Option<Layout> {
+        let lines = self.text.split_inclusive(|&byte| byte == b'\n');
+        let whole = lines
+            .filter(|line| line.ends_with(b"\n") || self.is_all)
+            .map(trim_start);
+        let first = whole.filter(|line| !line.is_empty()).take(8);
+        let (count, messages) = first.fold((0, 0), |(count, messages), line| {
+            (count + 1, messages + usize::from(is_message(line)))
+        });
+        match count {
+            0 if !is_last => None,
+            _ if 2 * messages > count => Some(Layout::Messages),
             _ => Some(Layout::Lines),
         }
     }
@@ -129,7 +144,7 @@ fn is_message(value: &[u8]) -> bool {
         }
         false
     };
-    formats::is_item(has)
+    formats::is_listed_item(has)
 }
 
 fn is_whole(line: &[u8]) -> bool {

@@ -6,6 +6,7 @@
 
 pub mod compress;
 mod cut;
+mod feed;
 mod input;
 mod job;
 pub mod layout;
@@ -15,6 +16,7 @@ mod source;
 mod split;
 pub mod stats;
 
+pub use feed::Feed;
 pub use input::Reads;
 pub use job::{Found, Job, Output, Task};
 pub use pipeline::{Pipeline, Waited};

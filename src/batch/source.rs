@@ -1,6 +1,7 @@
 //! Where records come from: a file, a byte range of one, or standard input.
 
 use super::compress::Compression;
+use super::feed::Feed;
 use super::layout::Layout;
 use super::split::Splitter;
 use crate::error::{Code, Error};
@@ -19,6 +20,8 @@ pub struct Source {
     pub is_named_lines: bool,
     /// For plain JSON Lines: only the lines that begin in these bytes.
     pub range: Option<Range<u64>>,
+    /// What is read in place of the file.
+    pub feed: Option<Feed>,
 }
 
 /// An open source, decompressed.
@@ -35,6 +38,7 @@ impl Stream {
 
     fn try_open(source: &Source) -> io::Result<Self> {
         let input: Box<dyn Read + Send> = match (&source.path, &source.range) {
+            _ if source.feed.is_some() => Box::new(source.feed.clone().unwrap_or_default()),
             (None, _) => Box::new(io::stdin()),
             (Some(path), None) => Box::new(File::open(path)?),
             (Some(path), Some(range)) => Box::new(open_lines(path, range)?),
@@ -85,6 +89,9 @@ impl Stream {
 fn unreadable(error: &io::Error) -> Error {
     if error.kind() == io::ErrorKind::OutOfMemory {
         return Error::out_of_memory();
+    }
+    if error.kind() == io::ErrorKind::InvalidData {
+        return Error::new(Code::DamagedStream, error.to_string());
     }
     Error::new(Code::Unreadable, format!("cannot be read: {error}"))
 }

@@ -285,7 +285,9 @@ impl Piece {
         match self.content {
             Content::Record if error.position.is_none() => false,
             Content::Record if has_more_documents(error) => true,
-            Content::Record => !self.is_line && (self.element.is_some() || has_later_start()),
+            Content::Record if self.is_line => begins_again(text),
+            Content::Record if error.code == Code::InvalidEncoding => true,
+            Content::Record => self.element.is_some() || has_later_start(),
             _ => !self.is_line && error.code == Code::TooLarge,
         }
     }
@@ -301,6 +303,19 @@ impl Piece {
             ..piece
         }
     }
+}
+
+/// Whether a line has its own first key again and ends like a record, as when one was appended to a torn one.
+fn begins_again(line: &[u8]) -> bool {
+    let line = trim_start(trim_end(without_mark(line)));
+    let start = &line[..line
+        .iter()
+        .take(64)
+        .position(|&byte| byte == b':')
+        .unwrap_or(line.len().min(2))];
+    start.starts_with(b"{")
+        && line.ends_with(b"}")
+        && memchr::memmem::find(&line[1..], start).is_some()
 }
 
 fn is_blank(text: &[u8]) -> bool {

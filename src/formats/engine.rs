@@ -1,10 +1,12 @@
 //! The steps of an import and of an export, which are the same for every format.
 
+use super::envelope::{self, Envelope};
 use super::hints::{echo::Resolver, pack};
 use super::reading::{Reading, UNSEEN_ID, content_id};
+use super::recognise::Fit;
 use super::transcript::seal::Sealer;
 use super::transcript::{At, Message, Transcript, open};
-use super::writing::{Finding, Loss, Writing};
+use super::writing::{Finding, Loss, Writing, arrange};
 use super::{FORMATS, Format, Kind, defect::Defects, identify, recognise};
 use crate::error::{Code, Error, Result};
 use crate::json::tree::{Arena, Node, Numbers, Parser, Spacing, Style, Text, print};
@@ -42,6 +44,17 @@ pub fn import(
             other => return Err(other.refusal(None)),
         };
         let conversation = read(arena, record, text, format, options);
+        // A reader may find nothing wrong with a record that it makes nothing of.
+        let is_misread = options.format.is_some()
+            && (format.recognises)(recognise::inner(arena, record)) == Fit::No
+            && identify(arena, record) != Kind::Unknown;
+        let conversation = conversation.and_then(|read| {
+            if is_misread {
+                Err(Error::new(Code::WrongFormat, ""))
+            } else {
+                Ok(read)
+            }
+        });
         let conversation =
             conversation.map_err(|error| with_true_format(error, arena, record, format))?;
         Ok((conversation, Some(format)))
@@ -65,7 +78,7 @@ fn with_true_format(
     record: Node<'_>,
     format: &'static Format,
 ) -> Error {
-    let kind = identify(arena, record);
+    let (kind, record) = (identify(arena, record), recognise::inner(arena, record));
     match kind {
         _ if error.code == Code::OutOfMemory => error,
         Kind::Unknown => error,
@@ -86,8 +99,26 @@ fn read<'a>(
         .after
         .map(|earlier| open::open(arena, earlier, format))
         .transpose()?;
-    let mut reading = Reading::new(arena, earlier.as_ref().map(|earlier| earlier.messages));
-    let head = (format.read)(&mut reading, record)?;
+    let earlier = earlier.map(|earlier| arena.keep(earlier));
+    let with_aliases = |earlier: &'a Transcript<'a>| {
+        (
+            earlier.messages,
+            arrange::aliases(&mut Writing::new(arena, earlier, Export::to(format))),
+        )
+    };
+    let (mut reading, envelope) = (
+        Reading::new(arena, earlier.map(with_aliases)),
+        Envelope::of(record),
+    );
+    let mut head = match &envelope {
+        Some(envelope) => (format.read)(&mut reading, envelope.inner)
+            .map_err(|error| error.within(&format!(".{}", envelope.path)))?,
+        None => (format.read)(&mut reading, record)?,
+    };
+    if let Some(envelope) = envelope {
+        envelope.keep_in(arena, &head.kept);
+        (head.id, head.whole) = (envelope.id.or(head.id), record);
+    }
     let (messages, first_new) = reading.finish();
     let given = options
         .id
@@ -101,7 +132,7 @@ fn read<'a>(
         metadata: head.metadata,
         work: head.work,
         messages,
-        kept: earlier.map_or(head.kept, |earlier| earlier.kept),
+        kept: earlier.map_or(head.kept, |earlier| earlier.kept.clone()),
         may_have_surrogate: ["\\ud", "\\uD"]
             .iter()
             .any(|escape| memchr::memmem::find(text, escape.as_bytes()).is_some()),
@@ -113,7 +144,7 @@ fn read<'a>(
         key: format.key,
     };
     match options.after {
-        Some(earlier) => appended(&sealer, earlier, &messages[first_new..], head.beside),
+        Some(earlier) => appended(&sealer, earlier, messages, first_new, head.beside),
         None => {
             let mut json = Writer::expecting(text.len() + text.len() / 2 + 256);
             print(sealer.conversation(transcript), Style::COMPACT, &mut json)?;
@@ -127,11 +158,12 @@ fn read<'a>(
 fn appended<'a>(
     sealer: &Sealer<'a>,
     earlier: &Conversation,
-    new: &'a [Message<'a>],
+    messages: &'a [Message<'a>],
+    first_new: usize,
     beside: Node<'a>,
 ) -> Result<Conversation> {
-    let mut added = memory::with_capacity(new.len())?;
-    for message in new {
+    let mut added = memory::with_capacity(messages.len() - first_new)?;
+    for (index, message) in messages.iter().enumerate().skip(first_new) {
         message.keeps.set(Defects::NONE);
         if added.is_empty() {
             message.kept.set(
@@ -140,7 +172,7 @@ fn appended<'a>(
                 super::hints::residue::adding(sealer.arena, beside).unless_empty(),
             );
         }
-        let wire = sealer.message(message);
+        let wire = sealer.message(&messages[first_new..=index]);
         let json = sealer.arena.written(|out| print(wire, Style::COMPACT, out));
         match build::record_from(
             Shape::Message,
@@ -163,6 +195,8 @@ pub struct Export<'o> {
     pub needs_id: bool,
     /// Whether numbers will be read as floats.
     pub rounds_numbers: bool,
+    /// Whether messages of the format stay as they were read, also where a provider would refuse them.
+    pub is_verbatim: bool,
     /// How a user can allow dropping a text, a call, a result or a file. `None` if that is allowed.
     pub remedy: Option<&'o str>,
 }
@@ -174,6 +208,7 @@ impl Export<'_> {
             reasoning_field: None,
             needs_id: false,
             rounds_numbers: false,
+            is_verbatim: false,
             remedy: None,
         }
     }
@@ -193,6 +228,7 @@ pub fn export<'a>(
     let mut writing = Writing::new(arena, transcript, options);
     writing.report_stand_ins(conversation);
     let record = (options.format.write)(&mut writing);
+    let record = envelope::around(&mut writing, record);
     writing.report_of_record(record);
     let losses = writing.finish()?.losses;
     if let Some((remedy, loss)) = options
@@ -254,7 +290,7 @@ pub fn findings(arena: &mut Arena, conversation: &Conversation) -> Result<Vec<Fi
                 let transcript = arena.keep(open::open(arena, conversation, format)?);
                 let mut writing = Writing::new(arena, transcript, Export::to(format));
                 (format.write)(&mut writing);
-                Ok(writing.finish()?.findings)
+                Ok(writing.findings())
             })?;
             findings.try_reserve(found.len())?;
             findings.extend(found);

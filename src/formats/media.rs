@@ -75,12 +75,8 @@ pub fn canonical_base64<'a>(arena: &'a Arena, text: Text<'a>) -> Option<Text<'a>
     let digits = text
         .decoded(arena)
         .trim_end_matches(|last: char| last == '=' || last.is_ascii_whitespace());
-    let mut standard = arena.pile_for(digits.len());
-    standard.extend(digits.bytes().map(|digit| match digit {
-        b'-' => b'+',
-        b'_' => b'/',
-        other => other,
-    }));
+    let mut standard = must(crate::memory::concat(&[digits.as_bytes()]));
+    swap_digits(&mut standard, *b"-_", *b"+/");
     let bytes = base64_simd::forgiving_decode_inplace(&mut standard).ok()?;
     Some(encoded(arena, bytes))
 }
@@ -95,6 +91,21 @@ pub fn decoded_text<'a>(arena: &'a Arena, base64: Text<'a>) -> Option<Text<'a>> 
     let mut bytes = must(crate::memory::concat(&[base64.body().as_bytes()]));
     let bytes = STANDARD.decode_inplace(&mut bytes).ok()?;
     Some(arena.text(simdutf8::basic::from_utf8(bytes).ok()?))
+}
+
+fn swap_digits(base64: &mut [u8], old: [u8; 2], new: [u8; 2]) {
+    for digit in base64 {
+        let other = if *digit == old[1] { new[1] } else { *digit };
+        *digit = if *digit == old[0] { new[0] } else { other };
+    }
+}
+
+pub fn url_safe<'a>(arena: &'a Arena, base64: Text<'a>) -> Text<'a> {
+    Text::trusted(arena.written(|out| {
+        out.raw(base64.body().as_bytes())?;
+        swap_digits(out, *b"+/", *b"-_");
+        Ok(())
+    }))
 }
 
 pub fn data_url<'a>(arena: &'a Arena, media_type: Text<'a>, base64: Text<'a>) -> Text<'a> {

@@ -10,23 +10,32 @@
 //! format has no second account of itself.
 
 mod anthropic;
+mod arguments;
 mod bit;
+mod chatgpt;
 mod defect;
 mod engine;
+mod envelope;
+mod gemini;
 pub mod hints;
+mod langchain;
 pub mod media;
 mod openai;
+mod pydantic_ai;
 mod reading;
 mod recognise;
+mod responses;
+mod sharegpt;
 mod time;
 mod transcript;
+mod vercel;
 mod writing;
 
 pub use engine::{
     Export, Exported, Import, Writes, export, findings, identify_text, import, unpacked,
 };
 pub use openai::REASONING_FIELDS;
-pub use recognise::{Kind, identify, is_item};
+pub use recognise::{Kind, identify, is_listed_item};
 pub use writing::{Finding, Loss};
 
 use crate::error::Result;
@@ -35,13 +44,25 @@ use crate::json::tree::{Arena, Node};
 use crate::model::Message;
 use reading::{Head, Reading};
 use recognise::Fit;
+use writing::arrange::Rules;
 use writing::{Signer, Tools, Writing};
 
 /// What options and reports call our own format.
 pub const OWN: &str = "snapshot";
 
 /// Every format. Of two that fit a record equally, the first is taken.
-pub static FORMATS: [&Format; 3] = [&openai::FORMAT, &anthropic::FORMAT, &bit::FORMAT];
+pub static FORMATS: [&Format; 10] = [
+    &openai::FORMAT,
+    &anthropic::FORMAT,
+    &responses::FORMAT,
+    &gemini::FORMAT,
+    &vercel::FORMAT,
+    &sharegpt::FORMAT,
+    &chatgpt::FORMAT,
+    &langchain::FORMAT,
+    &pydantic_ai::FORMAT,
+    &bit::FORMAT,
+];
 
 pub struct Format {
     pub name: &'static str,
@@ -51,12 +72,13 @@ pub struct Format {
     recognises: fn(Node<'_>) -> Fit,
     read: for<'a> fn(&mut Reading<'a>, Node<'a>) -> Result<Head<'a>>,
     write: for<'a> fn(&mut Writing<'a>) -> Node<'a>,
-    /// `None` unless its records are sent to a model.
+    /// `None` for a format that is a store's, and so holds ids and metadata as we do.
     provider: Option<Provider>,
 }
 
 /// What the other writers, and the counts, need to know of a provider's format.
 struct Provider {
+    rules: Rules,
     /// The definitions of tools among the fields that stood beside the messages.
     tools: for<'a> fn(&'a Arena, Node<'a>) -> Tools<'a>,
     /// Who signed the reasoning that has these hints.
@@ -71,7 +93,19 @@ impl Format {
 
     /// The format whose hints a stored record has.
     fn of(wire: Node<'_>) -> Option<&'static Self> {
-        FORMATS.iter().copied().find(|format| wire.has(format.key))
+        let keys = wire.members().iter().map(|member| member.key.body());
+        keys.filter(|key| key.starts_with("x-"))
+            .find_map(Self::keyed)
+    }
+
+    /// The format whose hints are in this field.
+    fn keyed(key: &str) -> Option<&'static Self> {
+        FORMATS.iter().copied().find(|format| format.key == key)
+    }
+
+    /// The hints that any format has left in a stored record.
+    fn hints_of(wire: Node<'_>) -> Node<'_> {
+        Self::of(wire).map(|format| wire.get(format.key)).into()
     }
 
     /// The format that a message was imported from. Extension fields come before its id.

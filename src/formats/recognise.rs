@@ -1,5 +1,6 @@
 //! Telling what a record is, from its own keys and those of its messages. Never from text found anywhere.
 
+use super::envelope::Envelope;
 use super::{FORMATS, Format};
 use crate::error::{Code, Error};
 use crate::json::tree::{Arena, Node};
@@ -23,11 +24,21 @@ pub enum Kind {
     Unknown,
 }
 
+/// What a record's format is told by: without its envelope, and with its messages parsed.
+pub(super) fn inner<'a>(arena: &'a Arena, record: Node<'a>) -> Node<'a> {
+    let record = Envelope::of(record).map_or(record, |envelope| envelope.inner);
+    match LIST_KEYS
+        .iter()
+        .find_map(|&key| Some((key, record.get(key).text()?)))
+        .filter(|_| !record.has("input"))
+    {
+        Some((key, json)) => arena.with(record, key, arena.parse_inside(json)),
+        None => record,
+    }
+}
+
 pub fn identify(arena: &Arena, record: Node<'_>) -> Kind {
-    let record = match record.get("messages") {
-        Node::Text(json) => arena.with(record, "messages", arena.parse_inside(json)),
-        _ => record,
-    };
+    let record = inner(arena, record);
     let fitting = |fit| {
         FORMATS
             .iter()
@@ -62,16 +73,58 @@ pub(super) fn has_content(record: Node<'_>) -> bool {
 
 /// Whether an object that `has` these keys is one message of a chat, and not a record of them.
 pub fn is_item(has: impl Fn(&str) -> bool) -> bool {
-    has("role") && !has("messages")
+    const OF_RECORD: [&str; 10] = [
+        "messages",
+        "conversations",
+        "contents",
+        "candidates",
+        "choices",
+        "mapping",
+        "schemaVersion",
+        "custom_id",
+        "chat_messages",
+        "object",
+    ];
+    let is_like_one = has("role")
+        || has("parts")
+        || has("lc")
+        || has("from") && has("value")
+        || has("type")
+            && ["content", "data", "call_id", "summary", "status"]
+                .iter()
+                .any(|key| has(key));
+    is_like_one && !OF_RECORD.iter().any(|key| has(key))
+}
+
+/// Whether such a message belongs with those beside it. A provider's whole reply is a record of its own.
+pub fn is_listed_item(has: impl Fn(&str) -> bool) -> bool {
+    is_item(&has) && !(has("stop_reason") && has("usage") && has("model") && has("type"))
 }
 
 pub(super) fn is_message(value: Node<'_>) -> bool {
     is_item(|key| value.has(key))
 }
 
+/// The keys under which any format may have its messages.
+pub(super) const LIST_KEYS: [&str; 4] = ["messages", "conversations", "conversation", "items"];
+
+/// The list of a record's messages, which may be the record itself.
+pub(super) fn list_of(record: Node<'_>) -> Node<'_> {
+    let mut lists = LIST_KEYS.iter().map(|key| record.get(key));
+    lists
+        .find(|list| matches!(list, Node::List(_)))
+        .unwrap_or(record)
+}
+
+/// Whether a message has its content as a UI message or a Gemini content does.
+pub(super) fn has_parts(message: Node<'_>) -> bool {
+    message.members().len() > 1
+        && (!message.get("parts").items().is_empty() || super::vercel::is_own_message(message))
+}
+
 /// The messages of a record, of a bare list, or of what is one message.
 pub(super) fn messages_of<'a>(record: Node<'a>) -> impl Iterator<Item = Node<'a>> + Clone {
-    let listed = record.get("messages").or(record).items().iter().copied();
+    let listed = list_of(record).items().iter().copied();
     listed.chain(is_message(record).then_some(record))
 }
 
@@ -82,57 +135,43 @@ pub(super) fn blocks_of<'a>(record: Node<'a>) -> impl Iterator<Item = Node<'a>> 
 
 fn unread(record: Node<'_>) -> Option<&'static str> {
     let is_list = |key| matches!(record.get(key), Node::List(_));
-    let first = messages_of(record).next().unwrap_or_default();
-    let parts = || {
-        messages_of(record)
-            .filter(|m| !m.has("content") || m.has("id"))
-            .flat_map(|m| m.get("parts").items())
-    };
+    let parts = || messages_of(record).flat_map(|message| message.get("parts").items());
     let has_type =
         |kinds: &[&str]| blocks_of(record).any(|block| kinds.contains(&block.get("type").word()));
+    let is_nested = |key| matches!(record.get(key), Node::List(_) | Node::Object(_));
+    let is_other = record.is_object() && !record.has("messages") && !is_message(record);
     Some(match () {
-        _ if record.get("mapping").is_object() => "a conversation of a ChatGPT export",
         _ if is_list("chat_messages") => "a conversation of a Claude.ai export",
-        _ if is_list("conversations") || first.has("from") && first.has("value") => {
-            "a ShareGPT row"
+        _ if is_other && record.has("custom_id") => {
+            "a line of a batch file that has no request or reply"
         }
-        _ if is_list("contents") || is_list("candidates") => "Gemini's format",
-        _ if record.has("custom_id") && !record.has("messages") => {
-            "a line of a provider's batch file"
-        }
-        _ if record
-            .members()
-            .iter()
-            .any(|member| member.key.body().starts_with("gen_ai.")) =>
+        _ if record.members().iter().any(|member| {
+            ["gen_ai.", "pydantic_ai."]
+                .iter()
+                .any(|start| member.key.body().starts_with(start))
+        }) =>
         {
             "an OpenTelemetry span"
         }
-        _ if record.get("object").word() == "response"
-            || record.has("input") && record.has("model") && !record.has("messages") =>
+        _ if is_other && (is_nested("input") || is_nested("output")) => "a span of a trace",
+        _ if is_other && record.has("instruction") => "an Alpaca row",
+        _ if is_other
+            && ["chosen", "chosen_messages"]
+                .iter()
+                .any(|key| record.has(key))
+            && messages_of(record).next().is_none() =>
         {
-            "OpenAI's Responses format"
+            "a row of preferences"
         }
-        _ if parts().any(|part| part.has("part_kind")) => "pydantic-ai's format",
         _ if parts().any(|part| part.has("type") && part.has("content")) => {
             "OpenTelemetry's format"
         }
-        _ if parts().any(|part| part.has("type")) => "the Vercel AI SDK's UI messages",
-        _ if parts().next().is_some() => "Gemini's format",
         _ if has_type(&["tool-call", "tool-result"]) => "the Vercel AI SDK's model messages",
         _ if blocks_of(record).any(|block| block.has("type") && block.has("value")) => {
-            "a LLaMA-Factory row"
+            "a LLaMA-Factory row of typed values"
         }
         _ if blocks_of(record).any(|block| block.has("toolUse") || block.has("toolResult")) => {
             "Bedrock's Converse format"
-        }
-        _ if first.has("lc")
-            || !first.has("role")
-                && matches!(first.get("type").word(), "human" | "ai" | "system") =>
-        {
-            "LangChain's format"
-        }
-        _ if messages_of(record).any(|item| item.has("call_id") && item.has("type")) => {
-            "OpenAI's Responses format"
         }
         _ => return None,
     })

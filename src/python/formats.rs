@@ -76,12 +76,13 @@ fn loss_list<'py>(py: Python<'py>, losses: &[Loss]) -> PyResult<Bound<'py, PyLis
 
 /// The record as values, and its losses. With a `remedy` to name, it refuses to drop content.
 #[pyfunction]
-#[pyo3(name = "_export")]
+#[pyo3(name = "_export", signature = (conversation, format, remedy, reasoning, is_verbatim = false))]
 fn export<'py>(
     conversation: &Bound<'py, Conversation>,
     format: &str,
     remedy: Option<&str>,
     reasoning: Option<&str>,
+    is_verbatim: bool,
 ) -> Object<'py> {
     let py = conversation.py();
     let field = |name| {
@@ -100,6 +101,7 @@ fn export<'py>(
             .map(|name| field(name).ok_or_else(unknown))
             .transpose()?,
         rounds_numbers: true,
+        is_verbatim,
         remedy,
         ..Export::to(format_named(format)?)
     };

@@ -16,10 +16,23 @@ from tests.batch.support import TORN, aiconv, array, found, good, indented, line
         ("a.json", lines(indented(good(1)), indented(good(2))[:-2], indented(good(3))), 1),
         ("a.jsonl", lines(good(1), good(2) + good(3)), 1),
         ("a.jsonl", lines(good(1), good(2) + b"\r" + good(3)), 1),
+        ("a.jsonl", lines(good(1), good(2)[:30] + good(3)), 1),
+        ("a.jsonl", lines(good(1), good(2) + b"," + good(3)), 1),
+        ("a.jsonl", lines(good(1), good(2)).decode().encode("utf-16"), 1),
         ("a.jsonl", lines(good(1), TORN, good(3)), 0),
         ("a.json", array(good(1), b"{}", good(3)), 0),
     ],
-    ids=["lost brace", "lost end", "lost line break", "carriage return", "torn line", "invalid element"],
+    ids=[
+        "lost brace",
+        "lost end",
+        "lost line break",
+        "carriage return",
+        "appended",
+        "comma",
+        "utf-16",
+        "torn line",
+        "invalid element",
+    ],
 )
 def test_a_run_that_could_not_tell_where_records_end_does_not_exit_with_0(name, content, unsplit):
     assert batch.validate(put(name, content)).unsplit == unsplit

@@ -3,7 +3,7 @@
 from itertools import count
 
 import ai_sdk_conversation as api
-from tests.formats.support import PICTURE, URL
+from tests.formats.shapes import PICTURE, URL
 
 TEXTS = ["Hello", "", " ", "Low tide ", "\n", "Nice \ud83d", "é", '{"a": 1}']
 CALL_IDS = ["k", "call_0~2", "call_0_2", "functions.find:0", "x" * 41, "x" * 70, " ", "é", "\ud83d"]

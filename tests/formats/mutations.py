@@ -3,7 +3,8 @@
 import copy
 import json
 
-from tests.formats.support import BASE64, SAMPLES, URL
+from tests.formats.shapes import BASE64, URL
+from tests.formats.support import SAMPLES
 from tests.strategies import containers
 from tests.support import nested
 

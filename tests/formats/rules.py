@@ -79,7 +79,50 @@ def _of_block(block):
             yield "a URL that cannot be fetched"
 
 
-RULES = {"openai": of_openai, "anthropic": of_anthropic}
+def of_responses(request):
+    items, waiting = request["input"], set()
+    for item, following in zip(items, [*items[1:], {"role": "user"}], strict=False) if isinstance(items, list) else ():
+        kind = item.get("type", "message")
+        if kind in ("function_call", "custom_tool_call"):
+            if item["call_id"] in waiting or not 0 < len(item["call_id"]) <= 64 or not is_plain(item["name"]):
+                yield "a bad id or name"
+            waiting.add(item["call_id"])
+        elif kind.endswith("call_output"):
+            if item["call_id"] not in waiting and "previous_response_id" not in request:
+                yield "an output of no open call"
+            waiting.discard(item["call_id"])
+        elif kind == "reasoning" and (following.get("role") == "user" or "id" not in item):
+            yield "reasoning without its id or its item"
+        elif kind == "message" and (item["content"] == [] or (waiting and item["role"] != "assistant")):
+            yield "a message that is empty, or comes before the outputs"
+
+
+def _all(parts, *keys):
+    return [part[key] for part in parts for key in keys if key in part]
+
+
+def of_gemini(request):
+    contents, waiting, before = request["contents"], [], None
+    for content in contents if isinstance(contents, list) else ():
+        role, parts = content.get("role", "user"), content["parts"]
+        calls, results = (
+            _all(parts, "functionCall", "function_call"),
+            _all(parts, "functionResponse", "function_response"),
+        )
+        if not parts or role not in ("user", "model"):
+            yield "an empty content, or an unknown role"
+        if sorted(each["name"] for each in results) != sorted(waiting):
+            yield "responses that are not one for each call before"
+        if not all(isinstance(each["response"], dict) for each in results):
+            yield "a response that is no object"
+        if calls and (before != "user" or not _all(parts, "thoughtSignature", "thought_signature")):
+            yield "a call that follows no user's turn, or has no signature"
+        if not all(re.fullmatch(r"[A-Za-z_][\w.:-]{0,63}", each["name"], re.ASCII) for each in calls):
+            yield "a bad name"
+        waiting, before = [each["name"] for each in calls], role
+
+
+RULES = {"openai": of_openai, "anthropic": of_anthropic, "responses": of_responses, "gemini": of_gemini}
 
 
 def broken(format, request):

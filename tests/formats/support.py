@@ -1,63 +1,28 @@
 """Small transcripts of each shape that the formats meet, and the checks that their tests share."""
 
-import base64
 import copy
 import json
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import formats
+from tests.formats import samples
+from tests.formats.shapes import (
+    BASE64,
+    CACHED,
+    URL,
+    answer,
+    bit_call,
+    bit_message,
+    bit_snapshot,
+    calling,
+    function,
+    image,
+    text,
+    turn,
+    use,
+    used,
+)
 from tests.support import DATA
-
-FORMATS = {"bit": formats.bit, "openai": formats.openai, "anthropic": formats.anthropic}
-PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(200, 256)) * 2 + b"!"
-BASE64 = base64.b64encode(PICTURE).decode()
-URL = f"data:image/png;base64,{BASE64}"
-CACHED = {"cache_control": {"type": "ephemeral"}}
-
-
-def text(words="Hello", **more):
-    return {"type": "text", "text": words, **more}
-
-
-def turn(role, content, **more):
-    return {"role": role, "content": content, **more}
-
-
-def function(id, arguments="{}", name="weather"):
-    return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
-
-
-def calling(*calls, **more):
-    return turn("assistant", None, tool_calls=list(calls), **more)
-
-
-def answer(id, content="Sunny", **more):
-    return turn("tool", content, tool_call_id=id, **more)
-
-
-def use(id, **arguments):
-    return {"type": "tool_use", "id": id, "name": "weather", "input": arguments}
-
-
-def used(id, content="Sunny", **more):
-    return {"type": "tool_result", "tool_use_id": id, "content": content, **more}
-
-
-def image(data=BASE64, type="image", media_type="image/png"):
-    return {"type": type, "source": {"type": "base64", "media_type": media_type, "data": data}}
-
-
-def bit_message(*parts, id="m", **more):
-    return {"messageId": id, "parts": [{"partId": f"p{n}", **part} for n, part in enumerate(parts)], **more}
-
-
-def bit_snapshot(*messages, **more):
-    return {"conversationId": "c", "messages": list(messages), **more}
-
-
-def bit_call(id="k", **more):
-    return {"kind": "tool-call", "toolCallId": id, "toolName": "weather", **more}
-
 
 OPENAI = {
     "agent": {
@@ -182,11 +147,14 @@ BIT["sparse"] = bit_snapshot(
     artifacts=[{"artifactId": "a", "content": "A"}, {"artifactId": "b"}],
     runs=[{"runId": "r", "steps": [{"stepId": "s"}]}, {"runId": "q"}],
 )
+RECORDS = {"openai": OPENAI, "anthropic": ANTHROPIC, "bit": BIT}
+RECORDS |= {name: getattr(samples, name.upper()) for name in formats.__all__ if hasattr(samples, name.upper())}
 SAMPLES = {
-    f"{format}/{name}": (FORMATS[format], record)
-    for format, records in {"openai": OPENAI, "anthropic": ANTHROPIC, "bit": BIT}.items()
-    for name, record in records.items()
+    f"{format}/{name}": (getattr(formats, format), each) for format in RECORDS for name, each in RECORDS[format].items()
 }
+# Those that any conversation can be written to.
+FORMATS = {name: getattr(formats, name) for name in RECORDS if name != "chatgpt"}
+FIRST_FORMATS = ["openai", "anthropic", "bit"]
 
 
 def spelled(value):
@@ -206,9 +174,9 @@ def round_trip(format, record):
     conversation = api.loads(api.dumps(format.read(record)))
     assert spelled(record) == spelled(before)
     written, lost = exported(format, conversation)
-    assert spelled(written) == spelled(record)
+    assert spelled(written) == spelled(record), (written, record)
     # A tree that is deeper than Bit itself can read comes back too, but may be reported.
-    assert lost == [] or (format is formats.bit and "[" * 56 in json.dumps(record))
+    assert lost == [] or (format is formats.bit and "[" * 56 in json.dumps(record)), (lost, record)
     return conversation
 
 

@@ -8,12 +8,14 @@ import pytest
 import ai_sdk_conversation as api
 from ai_sdk_conversation import batch, formats
 from tests.batch.support import aiconv, array, found, good, indented, lines, put
-from tests.formats.support import ANTHROPIC, BIT, FORMATS, OPENAI, turn
+from tests.formats import support
+from tests.formats.shapes import turn
+from tests.formats.support import ANTHROPIC, FORMATS, OPENAI
 from tests.support import TRIP, compact, conversation, message, nested, refused
 
-RECORDS = {"bit": list(BIT.values()), "openai": list(OPENAI.values()), "anthropic": list(ANTHROPIC.values())}
+RECORDS = {name: list(records.values()) for name, records in support.RECORDS.items()}
 HELLO = [turn("user", "Hello"), turn("assistant", "Olá")]
-each_format = pytest.mark.parametrize("format", FORMATS)
+each_format = pytest.mark.parametrize("format", RECORDS)
 
 
 def archive(format):
@@ -26,12 +28,12 @@ def parsed_lines(text):
 
 @each_format
 def test_an_archive_goes_in_and_comes_back(format):
-    expected = list(map(FORMATS[format].read, RECORDS[format]))
+    expected = list(map(getattr(formats, format).read, RECORDS[format]))
     assert found(archive(format), format=format) == list(enumerate(expected, 1))
     assert aiconv("convert", "in.jsonl", "--from", format, "-o", "ours.jsonl.zst")[::2] == (0, "")
     status, out, _ = aiconv("convert", "ours.jsonl.zst", "--to", format, "-o", "-")
     assert (status, parsed_lines(out)) == (0, RECORDS[format])
-    batch.write(expected, "back.json", format=format, indent=1)
+    batch.write(expected, "back.json", format=format, indent=1, container="array")
     assert json.loads(Path("back.json").read_bytes()) == RECORDS[format]
 
 

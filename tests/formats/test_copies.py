@@ -7,23 +7,9 @@ from hypothesis import given, settings
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import formats
-from tests.formats.support import (
-    FORMATS,
-    answer,
-    bit_call,
-    bit_message,
-    bit_snapshot,
-    calling,
-    edited,
-    exported,
-    function,
-    parts,
-    round_trip,
-    text,
-    turn,
-    use,
-    used,
-)
+from tests.formats import samples as of
+from tests.formats.shapes import answer, bit_call, bit_message, bit_snapshot, calling, function, text, turn, use, used
+from tests.formats.support import FIRST_FORMATS, FORMATS, edited, exported, parts, round_trip
 from tests.strategies import randoms
 from tests.support import DATA, call, nested
 
@@ -71,6 +57,7 @@ def records(random):
     yield formats.anthropic, {"messages": [turn("assistant", [text(raw, parsed_output=value)])]}
     yield formats.anthropic, {"messages": [turn("assistant", [use("k", **value)])]}
     yield formats.anthropic, {"messages": [turn("assistant", [use("k")]), turn("user", [used("k", secret)])]}
+    yield from of_other_formats(secret, value, raw)
     outcome = {"isSuccess": True, "value": value, "text": raw}
     for part in (
         {"kind": "code", "text": secret},
@@ -78,6 +65,43 @@ def records(random):
         bit_call(outcome=outcome),
     ):
         yield formats.bit, bit_snapshot(bit_message(part, role="assistant"))
+
+
+def of_other_formats(secret, value, raw):
+    reply = of.said(secret)
+    reply["content"][0]["logprobs"] = [{"token": MARK}]
+    yield formats.responses, {"object": "response", "output": [reply], "output_text": secret}
+    yield formats.responses, {"model": "small", "input": secret}
+    yield (
+        formats.responses,
+        {"input": [of.item("function_call", call_id="k", name="a", arguments=raw, parsed_arguments=value)]},
+    )
+    grounded = {"groundingSupports": [{"segment": {"text": secret}}]}
+    yield (
+        formats.gemini,
+        {"candidates": [{"content": of.content("model", {"text": f"So: {secret}."}), "groundingMetadata": grounded}]},
+    )
+    invoked = of.INVOKED | {"args": value, "result": secret}
+    repeated = {"content": secret, "toolInvocations": [invoked]}
+    yield (
+        formats.vercel,
+        {
+            "messages": [
+                of.ui("a", "assistant", of.item("tool-invocation", toolInvocation=invoked), text(secret), **repeated)
+            ]
+        },
+    )
+    yield formats.sharegpt, of.row(("function_call", f'{{"name" : "a", "arguments":{raw}}}'), ("observation", secret))
+    call = "c", "root", "assistant", {"content_type": "code", "text": secret}, {"recipient": "python"}
+    yield (
+        formats.chatgpt,
+        of.export(call, ("r", "c", "tool", "Done", {"metadata": {"aggregate_result": {"code": secret}}}), current="r"),
+    )
+    block = of.item("tool_use", id="k", name="weather", input=value, partial_json=raw)
+    repeated = {"tool_calls": [of.ASKS | {"args": value}], "additional_kwargs": {"tool_calls": [function("k", raw)]}}
+    yield formats.langchain, {"messages": [of.stored("ai", "", **repeated)]}
+    yield formats.langchain, {"messages": [of.stored("ai", [block], tool_calls=repeated["tool_calls"])]}
+    yield formats.pydantic_ai, {"messages": [of.request(of.part("user-prompt", [secret]))]}
 
 
 def without_secret(conversation):
@@ -111,7 +135,7 @@ def test_new_arguments_drop_the_raw_input_and_other_edits_keep_it():
     assert streamed.replace(name="other").extra == streamed.extra
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_the_first_releases_copy_of_odd_arguments_goes_too(format):
     stored = api.load(DATA / "formats" / "imported-0.1.0" / f"{format}.snapshot.json")
     for part in parts(stored, "tool_call"):

@@ -9,20 +9,8 @@ import pytest
 import ai_sdk_conversation as api
 from ai_sdk_conversation import formats, history
 from tests.formats.rules import broken
-from tests.formats.support import (
-    ANTHROPIC,
-    BIT,
-    OPENAI,
-    answer,
-    calling,
-    function,
-    parts,
-    round_trip,
-    text,
-    turn,
-    use,
-    used,
-)
+from tests.formats.shapes import answer, calling, function, text, turn, use, used
+from tests.formats.support import ANTHROPIC, OPENAI, RECORDS, parts, round_trip
 from tests.support import TRIP, conversation, refused, said
 
 openai, anthropic = formats.openai, formats.anthropic
@@ -55,6 +43,9 @@ def test_a_record_may_be_text_or_a_message_a_line(format):
     "record",
     [
         {"messages": json.dumps(HELLO)},
+        {"messages": json.dumps(HELLO, sort_keys=True, indent=1)},
+        {"conversation": HELLO},
+        {"custom_id": "a", "params": {"messages": HELLO}},
         {"conversationId": "a", "messages": HELLO},
         {"messages": [each | {"tool_calls": None} for each in HELLO]},
     ],
@@ -101,8 +92,8 @@ def test_thousands_of_calls_with_one_id_are_answered_in_order():
 @pytest.mark.parametrize(
     ("message", "name"),
     [
-        ({"id": "a", "role": "user", "parts": [text()]}, "Vercel|vercel"),
-        ({"role": "user", "parts": [{"text": "Hello"}]}, "Gemini|gemini"),
+        ({"id": "a", "role": "user", "parts": [text()]}, "vercel"),
+        ({"role": "user", "parts": [{"text": "Hello"}]}, "gemini"),
         (turn("user", [{"type": "text", "value": "Hello"}]), "LLaMA-Factory"),
         (turn("assistant", [{"type": "tool-call", "toolCallId": "k", "toolName": "a", "input": {}}]), "Vercel"),
     ],
@@ -120,7 +111,7 @@ def test_each_provider_names_the_other():
 
 
 def test_detect_goes_by_a_records_own_keys():
-    records = {"openai": [*OPENAI.values(), HELLO], "anthropic": ANTHROPIC.values(), "bit": BIT.values()}
+    records = {name: each.values() for name, each in RECORDS.items()} | {"openai": [*OPENAI.values(), HELLO]}
     records["snapshot"] = [TRIP.read_bytes(), {"schemaVersion": 1, "messages": []}]
     assert {name: set(map(formats.detect, each)) for name, each in records.items()} == {
         name: {name} for name in records

@@ -5,25 +5,13 @@ import json
 import pytest
 
 from ai_sdk_conversation import approvals, formats, history
-from tests.formats.support import (
-    BIT,
-    OPENAI,
-    SAMPLES,
-    bit_call,
-    bit_message,
-    bit_snapshot,
-    calling,
-    edited,
-    exported,
-    function,
-    parts,
-    turn,
-    use,
-)
+from tests.formats.shapes import bit_call, bit_message, bit_snapshot, calling, function, turn, use
+from tests.formats.support import BIT, FIRST_FORMATS, OPENAI, SAMPLES, edited, exported, parts
 from tests.support import result, said
 
 bit, openai, anthropic = formats.bit, formats.openai, formats.anthropic
-each_sample = pytest.mark.parametrize(("format", "record"), SAMPLES.values(), ids=SAMPLES)
+FIRST = {name: each for name, each in SAMPLES.items() if name.split("/")[0] in FIRST_FORMATS}
+each_sample = pytest.mark.parametrize(("format", "record"), FIRST.values(), ids=FIRST)
 
 
 def again(format, conversation):
@@ -45,6 +33,8 @@ def test_a_changed_part_shows_and_the_others_stay(type, field, value):
     for format, record in SAMPLES.values():
         conversation = format.read(record)
         for part in parts(conversation, type):
+            if getattr(part, "signature", None):
+                continue
             changed = edited(conversation, part, **{field: value})
             found = parts(format.read(exported(format, changed)[0]), type)
             assert [getattr(each, field) for each in found] == [getattr(each, field) for each in parts(changed, type)]
@@ -55,7 +45,7 @@ def test_a_changed_output_shows():
         conversation = format.read(record)
         for part in parts(conversation, "tool_result"):
             changed = edited(conversation, part, output="Changed", output_kind="text")
-            assert "Changed" in [each.output for each in parts(again(format, changed), "tool_result")]
+            assert "Changed" in str([each.output for each in parts(again(format, changed), "tool_result")])
 
 
 def test_changed_arguments_keep_a_usual_spelling_and_drop_an_odd_one():

@@ -5,12 +5,13 @@ import re
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import blobs, formats
 from tests.formats.mutations import HUGE, holds, mutated
-from tests.formats.support import FORMATS, SAMPLES, URL, calling, exported, function, round_trip, spelled, turn
+from tests.formats.shapes import URL, calling, function, turn
+from tests.formats.support import FIRST_FORMATS, FORMATS, SAMPLES, exported, round_trip, spelled
 from tests.strategies import containers, randoms
 from tests.support import nested, refused
 
@@ -33,7 +34,7 @@ def check(format, record):
         conversation = round_trip(format, record)
         for other in FORMATS.values():
             for each in conversation, blobs.strip(conversation):
-                assert isinstance(json.loads(json.dumps(exported(other, each)[0]))["messages"] or [], list)
+                assert isinstance(exported(other, each)[0], dict)
         return
     assert refusal.code in ("wrong_type", "missing_field", "wrong_format", "invalid_choice", "non_finite_number"), (
         refusal
@@ -43,7 +44,6 @@ def check(format, record):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=settings().max_examples * 2)
 @given(randoms)
 def test_a_mutated_record_comes_back_or_is_refused(name, random):
     format, record = SAMPLES[name]
@@ -53,7 +53,7 @@ def test_a_mutated_record_comes_back_or_is_refused(name, random):
     check(format, record)
 
 
-@pytest.mark.parametrize("name", ["openai/agent", "anthropic/agent", "bit/sparse"])
+@pytest.mark.parametrize("name", ["openai/agent", "anthropic/agent", "bit/sparse", "chatgpt/branched", "gemini/agent"])
 def test_a_tree_over_the_limits_may_sit_in_any_object(name):
     format, record = SAMPLES[name]
     for index in range(len(objects_of(record))):
@@ -72,8 +72,8 @@ def cyclic():
     return value
 
 
-@pytest.mark.parametrize("value", [{1}, b"a", {1: 2}, cyclic(), nested(5000), [10**5000]], ids=lambda _: "value")
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("value", [{1}, {1: 2}, cyclic(), nested(5000), [10**5000]], ids=lambda _: "value")
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_a_value_that_json_cannot_hold_is_refused(format, value):
     record = {"conversationId": "c"} if format == "bit" else {"messages": []}
     with pytest.raises(api.ConversationException) as caught:

@@ -9,30 +9,33 @@ import pytest
 
 import ai_sdk_conversation as api
 from ai_sdk_conversation import approvals, blobs, extensions, formats, history
-from tests.formats.support import (
-    ANTHROPIC,
+from tests.formats.shapes import (
     BASE64,
-    BIT,
-    FORMATS,
-    OPENAI,
     PICTURE,
-    SAMPLES,
     URL,
     answer,
     bit_call,
     bit_message,
     bit_snapshot,
     calling,
-    exported,
     function,
     image,
-    parts,
-    round_trip,
-    spelled,
     text,
     turn,
     use,
     used,
+)
+from tests.formats.support import (
+    ANTHROPIC,
+    BIT,
+    FIRST_FORMATS,
+    FORMATS,
+    OPENAI,
+    SAMPLES,
+    exported,
+    parts,
+    round_trip,
+    spelled,
 )
 from tests.support import DATA, compact, document, nested, refused
 
@@ -53,7 +56,7 @@ def test_a_record_comes_back_and_always_imports_alike(name):
     assert round_trip(format, record) == format.read(record)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_a_snapshot_that_the_first_release_imported_still_exports(format):
     """These files stand for what users have stored. Never regenerate them."""
     folder = DATA / "formats" / "imported-0.1.0"
@@ -67,7 +70,9 @@ def test_stored_hints_of_each_version_still_export(version):
     lines = gzip.decompress((DATA / "formats" / f"hints-{version}.jsonl.gz").read_bytes()).splitlines()
     assert len(lines) > 50
     for case in map(json.loads, lines):
-        assert spelled(exported(FORMATS[case["format"]], api.loads(case["snapshot"]))[0]) == spelled(case["source"])
+        assert spelled(exported(getattr(formats, case["format"]), api.loads(case["snapshot"]))[0]) == spelled(
+            case["source"]
+        )
 
 
 def test_hints_of_a_later_version_are_not_guessed_at():
@@ -144,7 +149,7 @@ REUSED = {
 }
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FIRST_FORMATS)
 def test_a_reused_call_id_binds_each_result_to_the_latest_open_call(format):
     conversation = round_trip(FORMATS[format], REUSED[format])
     results = parts(conversation, "tool_result")

@@ -11,21 +11,8 @@ from ai_sdk_conversation import formats, history
 from tests.formats.histories import history as any_history
 from tests.formats.mutations import mutated
 from tests.formats.rules import RULES, broken
-from tests.formats.support import (
-    BASE64,
-    FORMATS,
-    PICTURE,
-    SAMPLES,
-    URL,
-    answer,
-    calling,
-    exported,
-    function,
-    text,
-    turn,
-    use,
-    used,
-)
+from tests.formats.shapes import BASE64, PICTURE, URL, answer, calling, function, text, turn, use, used
+from tests.formats.support import FORMATS, SAMPLES, exported
 from tests.strategies import construct, documents, randoms
 from tests.support import call, conversation, message, refused, result, said
 
@@ -39,7 +26,7 @@ def sent(format, *messages):
         FORMATS[format], messages[0] if isinstance(messages[0], api.Conversation) else conversation(*messages)
     )
     assert broken(format, request) == []
-    return request["messages"]
+    return request.get("messages", request.get("input", request.get("contents")))
 
 
 def reply(*parts, id="a", **fields):
@@ -69,10 +56,12 @@ def variations(whole, random):
         ("anthropic", [turn("user", [used("k")])]),
         ("anthropic", [turn("assistant", [use("a.b")])]),
         ("anthropic", [turn("user", " ")]),
+        ("responses", [{"type": "function_call_output", "call_id": "k", "output": ""}]),
+        ("gemini", [{"role": "model", "parts": [{"functionCall": {"name": "a"}}]}]),
     ],
 )
 def test_the_rules_can_be_broken(format, messages):
-    assert broken(format, {"messages": messages})
+    assert broken(format, dict.fromkeys(["messages", "input", "contents"], messages))
 
 
 @each_provider
@@ -104,7 +93,9 @@ def test_recover_leaves_only_the_calls_that_a_person_holds_up(random):
 @settings(max_examples=settings().max_examples * 4)
 @given(randoms)
 def test_check_finds_what_an_import_breaks_and_recover_mends_it(format, random):
-    source, record = SAMPLES[random.choice([name for name in SAMPLES if name.split("/")[0] in RULES])]
+    source, record = SAMPLES[
+        random.choice([name for name in SAMPLES if name.startswith(("openai", "anthropic")) or "/agent" in name])
+    ]
     try:
         imported = source.read(record := mutated(record, random, is_gentle=True))
     except api.ConversationException:
@@ -238,7 +229,7 @@ def test_a_field_that_is_false_is_reported_too():
     assert exported(openai, conversation(said("m", extra={"pinned": False})))[1] == ["$.messages[0].pinned"]
 
 
-@each_provider
+@pytest.mark.parametrize("format", ["openai", "anthropic", "responses"])
 def test_an_output_that_only_looks_packed_is_sent_as_it_is(format):
     output = {"x-was": False, "members": [["a", 1]]}
     request = sent(format, reply(call("c", "k"), result("r", "k", output)))

@@ -12,6 +12,7 @@ from typing import TypeAlias
 from .. import Conversation, _core
 from .._atomic import descriptor_named
 from .addresses import SCOPES, is_snapshot_name, is_sqlite, is_store, scheme_of, shown
+from .containers import ParquetRows, ZipMember, parquet_rows, zip_members
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -48,12 +49,18 @@ class Shard:
     size: int | None
     """None for a pipe."""
     span: tuple[int, int] | None = None
+    inside: ZipMember | ParquetRows | None = None
+    """What gives its JSON, where the file is no JSON itself."""
+
+    @property
+    def pieces(self) -> Iterator[bytes] | None:
+        return self.inside.pieces(self.path) if self.inside and self.path else None
 
     @property
     def is_named_lines(self) -> bool:
         content, compression = suffixes(self.name)
         # JSON Lines may be empty, but a compressed file of no bytes is an export that failed.
-        return content in LINES and not (compression and self.size == 0)
+        return content in (*LINES, ".parquet") and not (compression and self.size == 0)
 
     @property
     def is_first(self) -> bool:
@@ -61,7 +68,7 @@ class Shard:
 
     def split(self, shard_bytes: int, max_bytes: int) -> Iterator["Shard"]:
         size = self.size
-        if size is None or size <= shard_bytes or not _core._is_plain_lines(self, max_bytes):
+        if size is None or size <= shard_bytes or self.inside or not _core._is_plain_lines(self, max_bytes):
             yield self
             return
         for start in range(0, size, shard_bytes):
@@ -94,20 +101,41 @@ def _expand(source: Path | Shard) -> list[Shard]:
     is_pattern = not os.path.lexists(name) and glob.escape(name) != name
     names = sorted(glob.glob(name, recursive=True)) if is_pattern else [name]
     # `**` matches a folder and also the files in it.
-    files = dict.fromkeys(file for name in names for file in (_walk(name) if os.path.isdir(name) else [name]))
+    files = dict.fromkeys(file for name in names for file in (_files_in(name) if os.path.isdir(name) else [name]))
     if not files:
         reason = "No file matches this pattern" if is_pattern else f"No {', '.join(READABLE)} file is in this folder"
         raise FileNotFoundError(errno.ENOENT, reason, name)
-    return [_shard(file, must_exist=file == name) for file in files]
+    return [shard for file in files for shard in _contents(_shard(file, must_exist=file == name))]
 
 
-def _walk(folder: str) -> Iterator[str]:
+def _contents(file: Shard) -> list[Shard]:
+    match suffixes(file.name):
+        case ".parquet", "":
+            return [replace(file, inside=parquet_rows(file.name))]
+        case ".zip", "":
+            sizes = {
+                name: size for name, size in zip_members(file.name).items() if is_readable_name(name.rpartition("/")[2])
+            }
+            if not sizes:
+                raise FileNotFoundError(errno.ENOENT, f"No {', '.join(READABLE)} file is in this zip file", file.name)
+            return [
+                Shard(f"{file.name}/{name}", file.path, size, inside=ZipMember(name)) for name, size in sizes.items()
+            ]
+    return [file]
+
+
+def _files_in(folder: str) -> list[str]:
+    """A dataset's folder has only Parquet, which beside JSON is more likely an output of ours."""
+    return list(_walk(folder, is_readable_name)) or list(_walk(folder, lambda name: name.endswith(".parquet")))
+
+
+def _walk(folder: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:
     def fail(error: OSError) -> None:
         raise error
 
     for parent, folders, files in os.walk(folder, onerror=fail):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (os.path.join(parent, name) for name in sorted(filter(is_readable_name, files)))
+        yield from (os.path.join(parent, name) for name in sorted(filter(is_wanted, files)))
 
 
 def _shard(name: str, *, must_exist: bool) -> Shard:

@@ -85,7 +85,7 @@ class Reading:
                 yield step
                 done += step.progress
                 if self.progress:
-                    self.progress(done, total)
+                    self.progress(min(done, total or done), total)
             if task == "stats":
                 counts = run.counts()
                 for size, shard, line, id in counts.pop("largest"):

@@ -75,4 +75,5 @@ def run(arguments: argparse.Namespace) -> int:
         for loss, count in report.losses.items():
             complain(f"lost {count:,}: {loss}")
     # What lies past the damage is in neither the target nor the rejects.
-    return BAD_DATA if faults or report.unsplit or "damaged_stream" in report.by_code else OK
+    is_nothing_read = report.invalid and not report.valid
+    return BAD_DATA if faults or report.unsplit or is_nothing_read or "damaged_stream" in report.by_code else OK

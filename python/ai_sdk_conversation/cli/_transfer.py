@@ -56,7 +56,7 @@ def transfer(arguments: argparse.Namespace) -> Outcome:
         if not is_to_store:
             return Outcome(rewrite(arguments, files, arguments.output, is_partial=unread > 0, max_bytes=limit), unread)
         # Files that need no change are only checked here, so that a bad record is found before a store is made.
-        is_direct = _is_plain(arguments) and all(file.size is not None for file in files)
+        is_direct = _is_plain(arguments) and all(file.size is not None and not file.inside for file in files)
         staged = os.devnull if is_direct else temporary()
         report = rewrite(arguments, files, staged, is_for_store=True, max_bytes=limit)
         if is_direct and report.by_format.keys() - {OWN}:

@@ -4,9 +4,23 @@ What was read and left alone is written back equal. Everything else is written s
 """
 
 from .._public import publish
-from . import anthropic, bit, openai
+from . import anthropic, bit, chatgpt, gemini, langchain, openai, pydantic_ai, responses, sharegpt, vercel
 from ._format import detect
 from ._writing import Loss, LossWarning
 
-__all__ = ["Loss", "LossWarning", "anthropic", "bit", "detect", "openai"]
+__all__ = [
+    "Loss",
+    "LossWarning",
+    "anthropic",
+    "bit",
+    "chatgpt",
+    "detect",
+    "gemini",
+    "langchain",
+    "openai",
+    "pydantic_ai",
+    "responses",
+    "sharegpt",
+    "vercel",
+]
 publish(globals())

@@ -6,8 +6,8 @@ use crate::formats::defect::Defect;
 use crate::formats::media::{self, UNKNOWN_TYPE};
 use crate::formats::reading::Reading;
 use crate::formats::transcript::{Body, Content, File, FileKind, Part};
-use crate::formats::writing::Writing;
 use crate::formats::writing::files::{PDF, Sendable, sendable};
+use crate::formats::writing::{Signer, Writing};
 use crate::json::tree::{Arena, Node, Text, object};
 
 pub fn read_reasoning<'a>(cx: &Reading<'a>, block: Node<'a>) -> Option<Part<'a>> {
@@ -129,7 +129,7 @@ pub fn write<'a>(cx: &mut Writing<'a>, part: &Part<'a>) -> Option<Node<'a>> {
 }
 
 fn is_anthropics<'a>(cx: &Writing<'a>, part: &Part<'a>) -> bool {
-    cx.is_learning() || cx.is_signed_by_anthropic(part)
+    cx.is_learning() || cx.signer(part) == Signer::Anthropic
 }
 
 fn write_file<'a>(cx: &mut Writing<'a>, part: &Part<'a>, file: &File<'a>) -> Option<Node<'a>> {

@@ -1,10 +1,11 @@
 //! Anthropic's Messages: a request, a reply, or messages alone.
 
-mod blocks;
+pub(super) mod blocks;
 mod read;
 mod write;
 
-use super::recognise::{Fit, blocks_of, messages_of};
+use super::recognise::{Fit, blocks_of, has_parts, messages_of};
+use super::writing::arrange::Rules;
 use super::writing::{Signer, Tools};
 use super::{Format, Provider};
 use crate::json::tree::{Arena, Node};
@@ -18,6 +19,13 @@ pub static FORMAT: Format = Format {
     read: read::record,
     write: write::record,
     provider: Some(Provider {
+        rules: Rules {
+            max_id: 64,
+            has_strict_ids: true,
+            takes_blank_text: false,
+            gathers_results: true,
+            ..Rules::LENIENT
+        },
         tools,
         signer: |_| Signer::Anthropic,
         has_error_flag: true,
@@ -33,7 +41,8 @@ pub(super) fn is_own_block(block: Node<'_>) -> bool {
 }
 
 fn recognises(record: Node<'_>) -> Fit {
-    let is_message = |message: Node<'_>| message.has("role") && message.has("content");
+    let is_message =
+        |message: Node<'_>| message.has("role") && message.has("content") && !has_parts(message);
     let is_thinking = |block: Node<'_>| {
         block.get("thinking").text().is_some() || block.get("type").word() == "redacted_thinking"
     };

@@ -6,18 +6,11 @@ use crate::formats::reading::chat::{IS_REPLY, ONE_MESSAGE};
 use crate::formats::transcript::{
     Arguments, At, Body, Call, INPUT_PENDING, Message, Outcome, Part, RAW_INPUT, Role,
 };
-use crate::formats::writing::arrange::{Arranged, Calls, Rules, Turn, arrange};
+use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
 use crate::formats::writing::chat::is_prompt;
 use crate::formats::writing::outputs::{self, Said};
 use crate::formats::writing::{Tool, Writing};
 use crate::json::tree::{Arena, Map, Node, Parser, Pile, Style, Text, object};
-
-const RULES: Rules = Rules {
-    max_id: 64,
-    has_strict_ids: true,
-    takes_blank_text: false,
-    gathers_results: true,
-};
 
 /// One message of the request, before its residue is applied.
 struct Draft<'a> {
@@ -34,13 +27,12 @@ pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {
         turns,
         calls,
         tools,
-    } = arrange(cx, &RULES);
+    } = arrange(cx);
     let mut writer = Writer {
         server: ServerCalls::of(turns),
         cx,
         calls,
         is_reply,
-        settled: None,
     };
     let mut drafts: Pile<'a, Draft<'a>> = arena.pile_for(turns.len());
     turns.iter().for_each(|turn| writer.add(turn, &mut drafts));
@@ -78,7 +70,12 @@ pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {
         return message;
     }
     let defined = arena.list(tools.listed.iter().map(|tool| definition(arena, tool)));
-    cx.request(system_prompt(arena, &system), messages, defined, &tools)
+    let key = cx.list_key("messages");
+    cx.request(
+        object!(arena, "system": system_prompt(arena, &system), key: messages),
+        defined,
+        &tools,
+    )
 }
 
 fn system_prompt<'a>(arena: &'a Arena, contents: &[Node<'a>]) -> Node<'a> {
@@ -116,7 +113,7 @@ impl<'a> ServerCalls<'a> {
             server.last_request = server
                 .last_request
                 .max(turn.message.at.message.filter(|_| turn.role == Role::User));
-            for raw in turn.parts.iter().filter_map(|part| own_raw(part)) {
+            for raw in turn.parts.iter().filter_map(|part| part.raw_of(NAME)) {
                 raw.get("id").text().map(|id| server.calls.insert(id, ()));
                 raw.get("tool_use_id")
                     .text()
@@ -127,7 +124,7 @@ impl<'a> ServerCalls<'a> {
     }
 
     fn defect(&self, part: &Part<'a>) -> Option<Defect> {
-        let raw = own_raw(part)?;
+        let raw = part.raw_of(NAME)?;
         let is_in = |ids: &Map<Text<'a>, ()>, key| {
             raw.get(key).text().is_some_and(|id| ids.contains_key(&id))
         };
@@ -147,21 +144,12 @@ impl<'a> ServerCalls<'a> {
     }
 }
 
-fn own_raw<'a>(part: &Part<'a>) -> Option<Node<'a>> {
-    match part.body {
-        Body::Opaque { provider, raw } if provider == NAME => Some(raw),
-        _ => None,
-    }
-}
-
 struct Writer<'a, 'w> {
     cx: &'w mut Writing<'a>,
     calls: Calls<'a>,
     server: ServerCalls<'a>,
     /// Whether the record is a reply, and no request.
     is_reply: bool,
-    /// The last message whose residue was used, which is for the first thing written of it.
-    settled: Option<At>,
 }
 
 /// A message of results alone is a user's there.
@@ -208,7 +196,7 @@ impl<'a> Writer<'a, '_> {
 
     /// A call or a result that has lost the other, in words.
     fn as_text(&mut self, part: &Part<'a>) -> Option<Node<'a>> {
-        let (arena, raw) = (self.cx.arena, own_raw(part)?);
+        let (arena, raw) = (self.cx.arena, part.raw_of(NAME)?);
         let (label, content) = match raw.has("input") {
             true => (
                 "[a call that has no result]\\n",
@@ -272,10 +260,7 @@ impl<'a> Writer<'a, '_> {
         let [a, b, c, d, e] = outputs::HELD;
         self.cx
             .lose_rest(&part.kept, at, &[a, b, c, d, e, "isError"]);
-        let is_json = part.kept.word("as") == "json"
-            && result.items.is_none()
-            && result.output.text().is_none();
-        let is_kept = is_json && !self.cx.may_mend(at, Defect::Dialect);
+        let is_kept = self.cx.keeps_json(part, result);
         let content = if is_kept {
             result.output
         } else {
@@ -350,9 +335,7 @@ impl<'a> Writer<'a, '_> {
 
     fn message(&mut self, draft: &Draft<'a>) -> Node<'a> {
         let (arena, message, role) = (self.cx.arena, draft.message, draft.role.name());
-        let has_hints = message.kept.is_own()
-            && draft.role == role_there(message.role)
-            && self.settled.replace(message.at) != Some(message.at);
+        let has_hints = draft.role == role_there(message.role) && self.cx.takes_residue(message);
         let content = match draft.blocks[..] {
             [(only, _)]
                 if has_hints

@@ -276,11 +276,7 @@ impl<'a, 'r> Reader<'a, 'r> {
             "rejected" => Some(Decision::Rejected),
             _ => Some(Decision::Approved),
         };
-        let approval = |decision| Body::Approval {
-            call_id: call.id,
-            decision,
-            tool_name: Some(call.name),
-        };
+        let approval = |decision| Body::Approval(Approval::of(call, decision));
         parts.extend(decision.map(|decision| self.cx.part(approval(decision), Node::Absent)));
         if source.get("outcome").is_object() {
             self.cx.calls.close_last();

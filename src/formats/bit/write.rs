@@ -6,7 +6,7 @@ use super::work::List;
 use crate::formats::defect::Defect;
 use crate::formats::media::UNKNOWN_TYPE;
 use crate::formats::transcript::*;
-use crate::formats::writing::Writing;
+use crate::formats::writing::{Writing, fold};
 use crate::json::tree::{Arena, Map, Node, Parser, Style, Text, object, text};
 use crate::schema::base64::decoded_length;
 
@@ -75,43 +75,39 @@ struct Folded<'a> {
 
 fn gather<'a>(transcript: &Transcript<'a>) -> Map<Text<'a>, Folded<'a>> {
     let mut calls = Map::default();
-    for part in transcript.parts() {
-        if let Body::Call(call) = part.body {
-            calls.insert(
-                call.id,
-                Folded {
-                    part,
-                    call,
-                    approval: None,
-                    result: None,
-                    outcome: None,
-                },
-            );
-        }
+    for (
+        &id,
+        &fold::Folded {
+            part,
+            call,
+            approval,
+            ..
+        },
+    ) in fold::fold(transcript).iter()
+    {
+        calls.insert(
+            id,
+            Folded {
+                part,
+                call,
+                approval,
+                result: None,
+                outcome: None,
+            },
+        );
     }
-    for part in transcript.parts() {
-        match part.body {
-            Body::Approval {
-                call_id, decision, ..
-            } => {
-                let folded = calls.get_mut(&call_id).expect("an approval has its call");
-                if folded
-                    .approval
-                    .is_none_or(|(earlier, _)| earlier <= decision)
-                {
-                    folded.approval = Some((decision, part));
-                }
-            }
-            Body::Result(result) if !result.is_preliminary && part.kept.word("slot") != "parts" => {
-                let folded = calls
-                    .get_mut(&result.call_id)
-                    .expect("a result has its call");
-                folded.result = Some(result);
-                folded.outcome = folded
-                    .outcome
-                    .or((folded.part.at.message == part.at.message).then_some(part));
-            }
-            _ => {}
+    for part in transcript
+        .parts()
+        .filter(|part| part.kept.word("slot") != "parts")
+    {
+        if let Some(result) = part.outcome().filter(|result| !result.is_preliminary) {
+            let folded = calls
+                .get_mut(&result.call_id)
+                .expect("a result has its call");
+            folded.result = Some(*result);
+            folded.outcome = folded
+                .outcome
+                .or((folded.part.at.message == part.at.message).then_some(part));
         }
     }
     calls
@@ -222,7 +218,9 @@ impl<'a> Writer<'a, '_> {
 
     fn is_folded(&self, part: &Part<'a>) -> bool {
         let folded = match part.body {
-            Body::Approval { call_id, .. } => self.calls[&call_id].approval.map(|(_, part)| part),
+            Body::Approval(Approval { call_id, .. }) => {
+                self.calls[&call_id].approval.map(|(_, part)| part)
+            }
             Body::Result(result) => self.calls[&result.call_id].outcome,
             _ => None,
         };
@@ -289,7 +287,7 @@ impl<'a> Writer<'a, '_> {
             Body::Opaque { provider, raw } if provider == NAME && raw.is_object() => {
                 (raw, HELD, &[])
             }
-            Body::Redacted(_) | Body::Approval { .. } | Body::Result(_) => return None,
+            Body::Redacted(_) | Body::Approval(_) | Body::Result(_) => return None,
             _ => match List::Artifacts
                 .in_part(&part.body)
                 .filter(|(id, _)| !id.is_blank())

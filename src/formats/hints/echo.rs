@@ -9,15 +9,20 @@
 //! The second is the JSON value of a text or of a call's arguments, with the residue that it needs.
 
 use super::pack::MARK;
-use super::{Damaged, residue};
-use crate::formats::transcript::{Arguments, Body, Message, Part};
-use crate::json::tree::{Arena, Map, Node, Pile, Text, object};
+use super::{Damaged, guard, residue};
+use crate::formats::arguments::CUSTOM;
+use crate::formats::transcript::{Arguments, Body, Call, Message, Part};
+use crate::json::tree::{Arena, Map, Node, Pile, Text, object, text};
 use crate::json::unicode;
 
 /// From this length a text that comes again is a copy. A shorter one may be chance, such as `auto`.
 const DISTINCT: usize = 16;
 /// Under these keys a text of any length is a copy.
-const REPEATING: [&str; 14] = [
+const REPEATING: [&str; 18] = [
+    "code",
+    "final_expression_output",
+    "output_text",
+    "raw",
     "answer",
     "completion",
     "content",
@@ -36,6 +41,8 @@ const REPEATING: [&str; 14] = [
 /// How often one part may be named, which bounds how much a small snapshot can expand to.
 const MOST_USES: u8 = 32;
 
+const MOST_QUOTED: usize = 16 << 20;
+
 struct Visible<'a> {
     id: Text<'a>,
     text: &'a [u8],
@@ -49,8 +56,10 @@ pub struct Finder<'a> {
     /// The part whose value a `parsed` field would repeat.
     pub subject: Option<&'a Part<'a>>,
     /// By their first bytes. It is made once a string is met.
-    texts: Option<Map<&'a [u8], Pile<'a, Visible<'a>>>>,
+    texts: Option<Index<'a>>,
     values: u8,
+    /// How many more bytes may be searched for quotations, which bounds what they expand to.
+    patience: usize,
 }
 
 impl<'a> Finder<'a> {
@@ -61,6 +70,7 @@ impl<'a> Finder<'a> {
             subject: None,
             texts: None,
             values: 0,
+            patience: MOST_QUOTED,
         }
     }
 
@@ -68,7 +78,7 @@ impl<'a> Finder<'a> {
     pub(super) fn find(&mut self, key: &str, value: Node<'a>) -> Option<Node<'a>> {
         match value {
             Node::Text(text) if text.body().len() >= DISTINCT || REPEATING.contains(&key) => {
-                self.pieces(text)
+                self.pieces(text).or_else(|| self.stretch(key, text))
             }
             Node::Object(_) | Node::List(_) if key.starts_with("parsed") => self.value(value),
             _ => None,
@@ -91,9 +101,40 @@ impl<'a> Finder<'a> {
         Some(object!(self.arena, MARK: true, "value": part.id, "rest": rest.unless_empty()))
     }
 
+    /// A quotation from a text, as a citation has.
+    fn stretch(&mut self, key: &str, copy: Text<'a>) -> Option<Node<'a>> {
+        let texts = self
+            .messages
+            .iter()
+            .flat_map(|message| message.parts)
+            .filter_map(|part| match part.body {
+                Body::Text(text) => Some((part.id, text.body())),
+                _ => None,
+            });
+        let is_quotation =
+            matches!(key, "text" | "matched_text") && copy.body().len() >= DISTINCT / 2;
+        let mut searched = texts
+            .take(if is_quotation { 8 } else { 0 })
+            .take_while(|(_, text)| {
+                self.patience = self.patience.saturating_sub(text.len());
+                self.patience > 0
+            });
+        let (id, start) = searched.find_map(|(id, text)| {
+            Some((
+                id,
+                memchr::memmem::find(text.as_bytes(), copy.body().as_bytes())?,
+            ))
+        })?;
+        let [start, length] =
+            [start, copy.body().len()].map(|count| self.arena.number(count as i64));
+        Some(
+            object!(self.arena, MARK: true, "stretch": self.arena.list([id.into(), start, length, guard::of(self.arena, copy.into()).into()])),
+        )
+    }
+
     fn pieces(&mut self, copy: Text<'a>) -> Option<Node<'a>> {
         let (arena, body) = (self.arena, copy.body());
-        let texts = self
+        let Index { texts, starts } = self
             .texts
             .get_or_insert_with(|| index(arena, self.messages));
         let (mut pieces, mut done, mut at) = (arena.pile(), 0, 0);
@@ -102,6 +143,10 @@ impl<'a> Finder<'a> {
         let mut patience = 64 * body.len();
         while at < body.len() && (at == 0 || body.len() - at >= DISTINCT) {
             let rest = &body.as_bytes()[at..];
+            if rest[0] != b'\\' && rest[0].is_ascii() && !starts[usize::from(rest[0])] {
+                at += 1;
+                continue;
+            }
             let mut is_here = |visible: &&mut Visible<'a>| {
                 let same = visible
                     .text
@@ -139,15 +184,18 @@ impl<'a> Finder<'a> {
     }
 }
 
+struct Index<'a> {
+    texts: Map<&'a [u8], Pile<'a, Visible<'a>>>,
+    /// Whether one of them begins with each byte.
+    starts: [bool; 256],
+}
+
 fn start_of(text: &[u8]) -> &[u8] {
     &text[..text.len().min(DISTINCT)]
 }
 
-fn index<'a>(
-    arena: &'a Arena,
-    messages: &'a [Message<'a>],
-) -> Map<&'a [u8], Pile<'a, Visible<'a>>> {
-    let mut texts = Map::default();
+fn index<'a>(arena: &'a Arena, messages: &'a [Message<'a>]) -> Index<'a> {
+    let (mut texts, mut starts) = (Map::default(), [false; 256]);
     for part in messages.iter().flat_map(|message| message.parts) {
         let text = match &part.body {
             Body::Text(text) | Body::Reasoning { text, .. } => text.body(),
@@ -155,6 +203,10 @@ fn index<'a>(
             Body::Result(result) if !result.output.word().starts_with("data:") => {
                 result.output.word()
             }
+            Body::Call(Call {
+                arguments: Arguments::Whole(arguments),
+                ..
+            }) if part.kept.word("as") == CUSTOM => arguments.get("input").word(),
             _ => "",
         };
         if let text @ [_, ..] = text.as_bytes() {
@@ -163,10 +215,11 @@ fn index<'a>(
                 text,
                 uses: 0,
             };
+            starts[usize::from(text[0])] = true;
             texts.entry(start_of(text), || arena.pile()).push(visible);
         }
     }
-    texts
+    Index { texts, starts }
 }
 
 /// Gives each echo what its part holds now.
@@ -175,6 +228,8 @@ pub struct Resolver<'a> {
     /// As a snapshot has them.
     messages: &'a [Node<'a>],
     parts: Option<Map<Text<'a>, (Node<'a>, u8)>>,
+    /// How many more bytes quotations may expand to.
+    quotable: usize,
 }
 
 impl<'a> Resolver<'a> {
@@ -183,6 +238,7 @@ impl<'a> Resolver<'a> {
             arena,
             messages,
             parts: None,
+            quotable: MOST_QUOTED.saturating_mul(messages.len().min(63) + 1),
         }
     }
 
@@ -194,13 +250,43 @@ impl<'a> Resolver<'a> {
             let of_text = part.get("text").text().map(|text| arena.parse_inside(text));
             return residue::restored(arena, part.get("arguments").or(of_text), rest);
         }
+        if let &[Node::Text(id), start, length, Node::Text(guard)] = echo.get("stretch").items() {
+            let [start, length] = [start, length].map(|count| {
+                count
+                    .integer()
+                    .and_then(|count| usize::try_from(count).ok())
+            });
+            let (start, length) = start
+                .zip(length)
+                .filter(|&(_, length)| length <= self.quotable)
+                .ok_or(Damaged)?;
+            self.quotable -= length;
+            let whole = self
+                .known(id)
+                .map_or("", |(part, _)| part.get("text").word());
+            // Only a stretch that was a text of its own has this guard, so none ends inside an escape.
+            let quoted = whole
+                .get(start..)
+                .and_then(|rest| rest.get(..length))
+                .and_then(|body| {
+                    arena
+                        .parse(text!(arena, "\"{body}\"").body().as_bytes())
+                        .ok()
+                });
+            return Ok(quoted
+                .filter(|&quoted| guard::of(arena, quoted) == guard)
+                .into());
+        }
         let mut texts = arena.pile();
         for piece in echo.get("pieces").items() {
             texts.extend(match *piece {
                 Node::Text(literal) => Some(literal),
                 Node::List(&[Node::Text(id)]) => {
                     let part = self.part(id)?;
-                    part.get("text").or(part.get("output")).text()
+                    part.get("text")
+                        .or(part.get("output"))
+                        .or(part.get("arguments").get("input"))
+                        .text()
                 }
                 _ => return Err(Damaged),
             });
@@ -210,7 +296,7 @@ impl<'a> Resolver<'a> {
             .into())
     }
 
-    fn part(&mut self, id: Text<'a>) -> Result<Node<'a>, Damaged> {
+    fn known(&mut self, id: Text<'a>) -> Option<&mut (Node<'a>, u8)> {
         let parts = self.parts.get_or_insert_with(|| {
             let mut parts = Map::default();
             for part in self
@@ -222,12 +308,16 @@ impl<'a> Resolver<'a> {
             }
             parts
         });
-        let Some((part, uses)) = parts.get_mut(&id) else {
+        parts.get_mut(&id)
+    }
+
+    fn part(&mut self, id: Text<'a>) -> Result<Node<'a>, Damaged> {
+        let Some((part, uses)) = self.known(id) else {
             return Ok(Node::Absent);
         };
-        // Its message may name it so often by its text and by its value, and the conversation too.
+        // Its message may name it so often by its text and by its value, and the next and the conversation too.
         *uses += 1;
-        if *uses > 4 * MOST_USES {
+        if *uses > 6 * MOST_USES {
             Err(Damaged)
         } else {
             Ok(*part)

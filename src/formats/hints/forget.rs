@@ -3,7 +3,8 @@
 //! A call may hold its arguments as text too. And the first release kept a whole copy of arguments or
 //! bytes that were spelled oddly, where a recipe is kept now.
 
-use super::residue::{CHANGED, INSIDE};
+use super::ITEM;
+use super::residue::{ADDED, CHANGED, INSIDE};
 use crate::error::Result;
 use crate::formats::FORMATS;
 use crate::formats::transcript::RAW_INPUT;
@@ -15,7 +16,11 @@ use crate::schema::Shape;
 
 /// The fields of a part that hold content, and the members of a source that can hold it too.
 const CONTENT: [&str; 5] = ["text", "arguments", "output", "data", "uri"];
-const COPIES: [&str; 8] = [
+const COPIES: [&str; 12] = [
+    "args",
+    "content",
+    "output",
+    "errorText",
     "arguments",
     "rawArguments",
     "input",
@@ -26,11 +31,22 @@ const COPIES: [&str; 8] = [
     "image_url",
 ];
 
+/// The members that spell a part's content out again, in pieces or parsed.
+const DESCRIBING: [&str; 6] = [
+    "logprobs",
+    "partial_json",
+    "parsed",
+    "parsed_output",
+    "parsed_arguments",
+    "rawInput",
+];
+
 /// Whether [`without_copies`] could take anything from it.
 #[inline]
 pub fn may_hold_copies(part: Fields<'_>) -> bool {
     let has = |needle: &[u8]| memchr::memmem::find(part.extension_members(), needle).is_some();
-    part.kind().shape() == Shape::Part && (has(b"\"~\":") || has(b"\"rawInput\":"))
+    part.kind().shape() == Shape::Part
+        && (has(b"\"~\":") || has(b"\"+\":") || has(b"\"rawInput\":"))
 }
 
 /// `new`, which was made from `old`, without those copies. A call loses its raw input whenever it
@@ -65,6 +81,10 @@ pub fn without_copies(
 
 fn forgetting<'a>(arena: &'a Arena, residue: Node<'a>) -> Node<'a> {
     arena.mapped(residue, |kind, entries| match kind {
+        ADDED if entries.is_object() => {
+            arena.filtered(entries, |entry| !DESCRIBING.contains(&entry.key.body()))
+        }
+        ITEM => forgetting(arena, entries),
         CHANGED if entries.is_object() => {
             arena.filtered(entries, |entry| !COPIES.contains(&entry.key.body()))
         }

@@ -11,7 +11,8 @@
 
 pub mod echo;
 pub mod forget;
-mod guard;
+pub mod guard;
+mod order;
 pub mod pack;
 pub mod residue;
 mod spelling;
@@ -25,6 +26,17 @@ pub const VERSION_KEY: &str = "v";
 /// Names the defects that a message had in its source.
 pub const KEEPS_KEY: &str = "keeps";
 
+/// The flag of a part that stood in one object with the part before it, or of such a message.
+pub const JOINS: &str = "joins";
+/// The residue of that object, which the first of its parts holds.
+pub const ITEM: &str = "item";
+/// The flag of a part that was made from what stays in a residue, and so is not written.
+pub const IS_DERIVED: &str = "is_derived";
+/// The flag of a part with which another call of the model began.
+pub const BEGINS_STEP: &str = "begins_step";
+/// The guard of the text that a signature was given for.
+pub const SIGNS: &str = "signs";
+
 /// Hints whose shape no release wrote.
 #[derive(Clone, Copy, Debug)]
 pub struct Damaged;
@@ -36,6 +48,8 @@ pub struct Kept<'a> {
     pub wire: Node<'a>,
     /// What it is being read from. Absent where it has no object of its own there.
     pub source: Node<'a>,
+    /// The object around that, if this is the first part that is read from it.
+    pub item: Node<'a>,
     /// Absent unless it came from this format. A writer adds the residue while it learns.
     hints: Cell<Node<'a>>,
 }
@@ -45,6 +59,7 @@ impl<'a> Kept<'a> {
         Self {
             wire,
             source: Node::Absent,
+            item: Node::Absent,
             hints: hints.into(),
         }
     }
@@ -53,6 +68,7 @@ impl<'a> Kept<'a> {
         Self {
             wire: Node::Absent,
             source,
+            item: Node::Absent,
             hints: Node::EMPTY_OBJECT.into(),
         }
     }
@@ -84,7 +100,10 @@ impl<'a> Kept<'a> {
     }
 
     pub fn set(&self, arena: &'a Arena, name: &'static str, value: impl Into<Node<'a>>) {
-        self.hints.set(arena.with(self.hints(), name, value));
+        let value = value.into();
+        if !value.is_absent() || !self.get(name).is_absent() {
+            self.hints.set(arena.with(self.hints(), name, value));
+        }
     }
 
     pub fn add(&self, arena: &'a Arena, more: Node<'a>) {

@@ -9,7 +9,7 @@
 //! So nothing is lost, whatever a vendor adds, and nothing is stored twice. After an edit a guard no
 //! longer matches, and the edit wins.
 
-use super::{Damaged, guard, spelling};
+use super::{Damaged, guard, order, spelling};
 use crate::json::tree::{Arena, Keys, Member, Node, Pile, Style, Text, object, text};
 
 /// Members that the writer does not give.
@@ -76,16 +76,34 @@ fn of_member<'a>(arena: &'a Arena, ours: Node<'a>, theirs: Node<'a>) -> (&'stati
             .map(|(&a, &b)| difference(arena, a, b));
         return (EACH, guarded(arena.list(each)));
     }
-    let recipe =
-        (theirs.text()).and_then(|text| spelling::between(arena, as_text(arena, ours), text));
-    match recipe {
-        Some(recipe) => (RESPELLED, guarded(recipe.into())),
-        None => (CHANGED, guarded(theirs)),
+    if let Some(recipe) = (ours.text().zip(theirs.text()))
+        .and_then(|(ours, theirs)| spelling::between(arena, ours, theirs))
+    {
+        return (RESPELLED, guarded(recipe.into()));
     }
+    let as_json = theirs
+        .text()
+        .filter(|_| !as_value(arena, ours).is_absent())
+        .and_then(|text| {
+            let value =
+                Some(arena.parse_inside(text)).filter(|&value| value == as_value(arena, ours))?;
+            let recipe = spelling::between(arena, arena.json_text(value, Style::COMPACT), text)?;
+            Some(
+                arena.list(
+                    [guard::of(arena, value), recipe, order::of(arena, value)].map(Node::Text),
+                ),
+            )
+        });
+    as_json.map_or_else(|| (CHANGED, guarded(theirs)), |entry| (RESPELLED, entry))
 }
 
-fn as_text<'a>(arena: &'a Arena, value: Node<'a>) -> Text<'a> {
-    (value.text()).unwrap_or_else(|| arena.json_text(value, Style::COMPACT))
+/// The container that a value is, or that it is the JSON of. Absent for anything else.
+fn as_value<'a>(arena: &'a Arena, value: Node<'a>) -> Node<'a> {
+    match value {
+        Node::Text(text) if text.body().starts_with(['{', '[']) => arena.parse_inside(text),
+        Node::List(_) | Node::Object(_) => value,
+        _ => Node::Absent,
+    }
 }
 
 /// The source of `written`, as far as it has not been edited.
@@ -133,6 +151,18 @@ fn changed<'a>(
         (ADDED, _) => return Ok(ours.is_absent().then_some(entry)),
         (INSIDE, Node::Object(_)) if !ours.is_object() => return Ok(None),
         (INSIDE, Node::Object(_)) => return restored(arena, ours, entry).map(Some),
+        (RESPELLED, Node::List(&[Node::Text(guard), Node::Text(recipe), Node::Text(order)])) => {
+            let value =
+                Some(as_value(arena, ours)).filter(|&value| guard::of(arena, value) == guard);
+            let ordered = value.and_then(|value| order::applied(arena, order, value));
+            // A guard does not see how numbers are spelled, which a store may have changed.
+            let text = ordered.and_then(|value| {
+                spelling::applied(arena, recipe, arena.json_text(value, Style::COMPACT))
+            });
+            return Ok(text
+                .filter(|&text| Some(arena.parse_inside(text)) == ordered)
+                .map(Node::Text));
+        }
         (REMOVED, Node::Text(guard)) => (guard, Node::Absent),
         (CHANGED | RESPELLED | EACH, Node::List(&[Node::Text(guard), value])) => (guard, value),
         _ => return Err(Damaged),
@@ -142,8 +172,10 @@ fn changed<'a>(
     }
     Ok(Some(match (kind, value) {
         (RESPELLED, Node::Text(recipe)) => {
-            // A guard does not see how numbers are spelled, which a store may have changed.
-            return Ok(spelling::applied(arena, recipe, as_text(arena, ours)).map(Node::Text));
+            return Ok(ours
+                .text()
+                .and_then(|ours| spelling::applied(arena, recipe, ours))
+                .map(Node::Text));
         }
         (EACH, Node::List(each)) if each.len() == ours.items().len() => {
             let mut items: Pile<'_, Node<'_>> = arena.pile();

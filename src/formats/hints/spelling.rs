@@ -80,7 +80,7 @@ fn write_recipe(from: &str, to: &str, is_url_safe: bool, out: &mut Writer) -> Al
                 escape if escape.bytes().any(|byte| byte.is_ascii_uppercase()) => b'U',
                 _ => b'u',
             }),
-            (Some(a), _) if a.spelled == "=" => Some(b'-'),
+            (Some(a), _) if a.spelled == "=" || is_space(a.spelled) => Some(b'-'),
             _ => return Ok(false),
         };
         if step != Some(run.0) && run.1 > 0 {

@@ -2,16 +2,17 @@
 //!
 //! A part's hint `slot` names the field of a message that it came from, and `as` its variant there.
 
-mod blocks;
+pub(super) mod blocks;
 mod calls;
 mod read;
 mod write;
 
 use super::hints::residue;
-use super::recognise::{Fit, blocks_of, messages_of};
-use super::writing::{Signer, Tools};
+use super::recognise::{Fit, blocks_of, has_parts, list_of, messages_of};
+use super::writing::arrange::Rules;
+use super::writing::{Signer, Tool, Tools};
 use super::{Format, Provider};
-use crate::json::tree::{Arena, Node};
+use crate::json::tree::{Arena, Node, object};
 
 const NAME: &str = "openai";
 /// The fields of a message in which hosts take reasoning back.
@@ -24,6 +25,10 @@ pub static FORMAT: Format = Format {
     read: read::record,
     write: write::record,
     provider: Some(Provider {
+        rules: Rules {
+            max_id: 40,
+            ..Rules::LENIENT
+        },
         tools,
         signer,
         has_error_flag: false,
@@ -45,14 +50,13 @@ pub(super) fn is_own_block(block: Node<'_>) -> bool {
 }
 
 fn recognises(record: Node<'_>) -> Fit {
-    let is_chat = |message: Node<'_>| message.has("role");
+    let is_chat = |message: Node<'_>| message.has("role") && !has_parts(message);
     let is_reply = record.get("choices").first().get("message").is_object();
     match () {
         _ if is_reply && !record.has("messages") => Fit::Surely,
-        _ if !matches!(record.get("messages").or(record), Node::List(_)) && !record.has("role") => {
-            Fit::No
-        }
+        _ if !matches!(list_of(record), Node::List(_)) && !record.has("role") => Fit::No,
         _ if !messages_of(record).all(is_chat) => Fit::No,
+        _ if messages_of(record).any(|message| message.has("additional_kwargs")) => Fit::Could,
         _ if messages_of(record).any(is_own_message) || blocks_of(record).any(is_own_block) => {
             Fit::Surely
         }
@@ -60,7 +64,12 @@ fn recognises(record: Node<'_>) -> Fit {
     }
 }
 
-fn tools<'a>(arena: &'a Arena, beside: Node<'a>) -> Tools<'a> {
+pub(super) fn function_definition<'a>(arena: &'a Arena, tool: &Tool<'a>) -> Node<'a> {
+    let function = object!(arena, "name": tool.name, "description": tool.description, "parameters": tool.parameters);
+    object!(arena, "type": "function", "function": function)
+}
+
+pub(super) fn tools<'a>(arena: &'a Arena, beside: Node<'a>) -> Tools<'a> {
     let mut tools = Tools::none(arena);
     tools.add(arena, beside, "tools", "parameters", |tool| {
         match tool.get("type").word() {
@@ -78,8 +87,8 @@ fn tools<'a>(arena: &'a Arena, beside: Node<'a>) -> Tools<'a> {
 fn signer(hints: Node<'_>) -> Signer {
     match hints.get(residue::ADDED).get("format").word() {
         _ if hints.get("as").word() == blocks::CLAUDE => Signer::Anthropic,
-        format if format.starts_with("anthropic") => Signer::Anthropic,
         "" | "unknown" => Signer::Unknown,
+        format if Signer::named(format) != Signer::Unknown => Signer::named(format),
         _ => Signer::Other,
     }
 }

@@ -6,6 +6,7 @@ use crate::formats::anthropic;
 use crate::formats::hints::{Kept, residue};
 use crate::formats::reading::{Head, Reading, chat, expect, metadata};
 use crate::formats::transcript::{Body, Outcome, Part, Role};
+use crate::formats::writing::HAS_ERROR_FLAG;
 use crate::json::tree::{Node, Pile, object};
 
 /// The hint `as` of a conversation that was read from a completion.
@@ -169,11 +170,27 @@ fn reasoning<'a>(
     }
 }
 
+/// Hosts and their SDKs have several names for it.
+fn id_of_call(result: Node<'_>) -> Node<'_> {
+    let named = [
+        "tool_call_id",
+        "toolCallId",
+        "call_id",
+        "tool_use_id",
+        "tool_id",
+    ]
+    .map(|key| result.get(key));
+    named
+        .into_iter()
+        .fold(Node::Absent, Node::or)
+        .or(result.get("tool_call_ids").first())
+}
+
 /// `None` for a result that answers no call, which is then an ordinary message.
 fn result<'a>(cx: &mut Reading<'a>, source: Node<'a>) -> Option<Part<'a>> {
     let (arena, output) = (cx.arena, source.get("content"));
     let call = cx.calls.answer(
-        source.get("tool_call_id"),
+        id_of_call(source),
         source.get("name").or(source.get("tool_name")),
     )?;
     let item = |block: Node<'a>| {
@@ -199,17 +216,24 @@ fn result<'a>(cx: &mut Reading<'a>, source: Node<'a>) -> Option<Part<'a>> {
         ),
     };
     let tool_name = source.get("name").text();
+    let is_error = source.get("is_error").is_true() || source.get("status").word() == "error";
     let part = cx.result(
         call,
         Outcome {
             tool_name,
+            is_error,
+            kind: if is_error && outcome.items.is_none() {
+                Outcome::of(output, true).kind
+            } else {
+                outcome.kind
+            },
             ..outcome
         },
         Node::Absent,
     );
     part.kept.add(
         arena,
-        object!(arena, "is_named": tool_name.map(|_| true), "as": variant),
+        object!(arena, "is_named": tool_name.map(|_| true), "as": variant, HAS_ERROR_FLAG: is_error.then_some(true)),
     );
     Some(part)
 }

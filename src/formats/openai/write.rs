@@ -6,18 +6,11 @@ use crate::formats::defect::Defect;
 use crate::formats::hints::residue;
 use crate::formats::reading::chat::{IS_REPLY, ONE_MESSAGE};
 use crate::formats::transcript::{At, Body, Message, Outcome, Part, Role};
-use crate::formats::writing::arrange::{Arranged, Calls, Rules, Turn, arrange};
+use crate::formats::writing::Writing;
+use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
 use crate::formats::writing::chat::is_prompt;
 use crate::formats::writing::outputs::{self, Said};
-use crate::formats::writing::{Tool, Writing};
 use crate::json::tree::{Arena, Member, Node, Pile, object, text};
-
-const RULES: Rules = Rules {
-    max_id: 40,
-    has_strict_ids: false,
-    takes_blank_text: true,
-    gathers_results: false,
-};
 
 /// A field of text, the field of blocks that it may repeat, and the flag of a message where it does.
 pub const REPEATS: [(&str, &str, &str); 2] = [
@@ -45,14 +38,14 @@ pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {
         turns,
         calls,
         tools,
-    } = arrange(cx, &RULES);
+    } = arrange(cx);
     let mut writer = Writer {
         is_request: shape.is_none(),
         cx,
         calls,
         messages: arena.pile_for(turns.len()),
         attached: arena.pile(),
-        settled: None,
+
         system: Node::Absent,
     };
     for turn in turns {
@@ -75,8 +68,18 @@ pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {
             message
         };
     }
-    let defined = arena.list(tools.listed.iter().map(|tool| definition(arena, tool)));
-    cx.request(system, messages, defined, &tools)
+    let defined = arena.list(
+        tools
+            .listed
+            .iter()
+            .map(|tool| super::function_definition(arena, tool)),
+    );
+    let key = cx.list_key("messages");
+    cx.request(
+        object!(arena, "system": system, key: messages),
+        defined,
+        &tools,
+    )
 }
 
 fn completion<'a>(cx: &mut Writing<'a>, message: Node<'a>) -> Node<'a> {
@@ -94,11 +97,6 @@ fn completion<'a>(cx: &mut Writing<'a>, message: Node<'a>) -> Node<'a> {
     )
 }
 
-fn definition<'a>(arena: &'a Arena, tool: &Tool<'a>) -> Node<'a> {
-    let function = object!(arena, "name": tool.name, "description": tool.description, "parameters": tool.parameters);
-    object!(arena, "type": "function", "function": function)
-}
-
 struct Writer<'a, 'w> {
     cx: &'w mut Writing<'a>,
     calls: Calls<'a>,
@@ -106,17 +104,12 @@ struct Writer<'a, 'w> {
     messages: Pile<'a, Node<'a>>,
     /// The files of the last results. Only a user's message can hold them.
     attached: Pile<'a, Node<'a>>,
-    /// The last message whose residue was used, which is for the first thing written of it.
-    settled: Option<At>,
     system: Node<'a>,
 }
 
 impl<'a> Writer<'a, '_> {
     fn settled(&mut self, message: &Message<'a>, role: Role, written: Node<'a>) -> Node<'a> {
-        if role != message.role
-            || !message.kept.is_own()
-            || self.settled.replace(message.at) == Some(message.at)
-        {
+        if role != message.role || !self.cx.takes_residue(message) {
             return written;
         }
         let settled = self.cx.settle(&message.kept, message.at, written);
@@ -249,10 +242,7 @@ impl<'a> Writer<'a, '_> {
         };
         let (arena, message) = (self.cx.arena, self.cx.message(part.at));
         self.cx.lose_rest(&part.kept, part.at, &outputs::HELD);
-        let is_json = part.kept.word("as") == "json"
-            && result.items.is_none()
-            && result.output.text().is_none();
-        let is_kept = is_json && !self.cx.may_mend(part.at, Defect::Dialect);
+        let is_kept = self.cx.keeps_json(part, result);
         let content = if is_kept {
             result.output
         } else {

@@ -9,6 +9,7 @@
 //! Of the open calls that fit, those of the latest message count, and of those the first.
 
 use super::{Ids, own_id};
+use crate::formats::Format;
 use crate::formats::transcript::{Arguments, Body, Call, Part};
 use crate::json::tree::{Arena, Map, Node, Pile, Text, text};
 
@@ -81,20 +82,24 @@ impl<'a> CallBook<'a> {
     }
 
     /// Notes a part of the conversation that is added to, if it is a call.
-    pub(super) fn recall(&mut self, part: &Part<'a>) {
+    pub(super) fn recall(&mut self, part: &Part<'a>, sent_as: &Map<Text<'a>, Text<'a>>) {
         if let Body::Call(call) = part.body {
             let (index, message) = (self.entries.len(), part.at.message.unwrap_or_default());
-            let source_id = part.kept.get("id").name().filter(|&id| id != call.id);
+            let source_id = Format::hints_of(part.kept.wire)
+                .get("id")
+                .name()
+                .unwrap_or(call.id);
             self.ids.reserve(call.id);
             self.recalled.insert(call.id, index);
-            self.enter(
-                call.id,
-                call.name,
-                source_id.or(Some(call.id)),
-                message as usize,
-            );
-            if source_id.is_some() {
-                self.queue((Some(call.id), None), index);
+            self.enter(call.id, call.name, Some(source_id), message as usize);
+            // A result may also have our id for it, or the one that an export gave it.
+            let sent_id = sent_as.get(&call.id).copied().filter(|&id| id != call.id);
+            for alias in [Some(call.id), sent_id]
+                .into_iter()
+                .flatten()
+                .filter(|&alias| alias != source_id)
+            {
+                self.queue((Some(alias), None), index);
             }
         }
     }

@@ -1,10 +1,11 @@
 //! The shapes that OpenAI's and Anthropic's records share: messages that have a role and content.
 
-use super::expect::{self, mismatch, mismatch_at, wrong_format};
-use super::{Head, Reading, metadata, own_id};
+use super::expect::{self, wrong_format};
+use super::list::Listed;
+use super::{Head, Reading, own_id};
 use crate::error::{Code, Error, Result};
 use crate::formats::hints::Kept;
-use crate::formats::recognise::{has_content, is_message};
+use crate::formats::recognise::{LIST_KEYS, has_content, has_parts, is_message};
 use crate::formats::transcript::Role;
 use crate::json::describe;
 use crate::json::tree::{Arena, Node, object};
@@ -15,6 +16,8 @@ pub const ONE_MESSAGE: &str = "message";
 pub const IS_REPLY: &str = "is_reply";
 /// The flag of the message that the record's `system` became.
 pub const IS_PROMPT: &str = "is_prompt";
+/// The flag of a conversation whose record was one item of a list, as it is written while it stays one.
+pub const IS_ONE: &str = "is_one";
 pub const HAS_TITLE: &str = "has_title";
 
 /// Reads a record with `messages`, a bare list of them, or just one. `read` gets each with its number.
@@ -25,22 +28,12 @@ pub fn read<'a>(
     read: fn(&mut Reading<'a>, Node<'a>, usize) -> Result<()>,
 ) -> Result<Head<'a>> {
     let arena = cx.arena;
-    let (record, step) = match record {
-        Node::List(_) => (object!(arena, "messages": record), ""),
-        Node::Object(_) if is_message(record) => {
-            read(cx, record, 1)?;
-            return Ok(reply(cx, record, Node::Absent, ONE_MESSAGE));
-        }
-        Node::Object(_) => (record, ".messages"),
-        _ => return Err(mismatch("an object or an array", record)),
-    };
-    let messages = match record.get("messages") {
-        Node::Text(json) => arena.parse_inside(json),
-        other => other,
-    };
-    if !matches!(messages, Node::List(_)) {
-        return Err(mismatch_at(record, "messages", "an array"));
+    if is_message(record) {
+        read(cx, record, 1)?;
+        return Ok(reply(cx, record, Node::Absent, ONE_MESSAGE));
     }
+    let listed = Listed::of(arena, record, &LIST_KEYS[..3])?;
+    let (record, messages) = (listed.record, listed.items);
     if record.has("schemaVersion") && !has_content(messages) {
         return Err(wrong_format(
             "this is a snapshot, and not a provider's messages",
@@ -56,26 +49,11 @@ pub fn read<'a>(
         cx.messages()[0].kept.set(arena, IS_PROMPT, true);
     }
     let mut number = 0;
-    expect::each(messages, step, |message| {
+    listed.each(|message| {
         number += 1;
         read(cx, message, number)
     })?;
-    if cx.is_adding() {
-        mark_replies(cx);
-    }
-    metadata::share_out(cx, record);
-    let kept = Kept::read_from(record);
-    kept.set(arena, HAS_TITLE, record.get("title").text().map(|_| true));
-    Ok(Head {
-        id: own_id(record.get("id")),
-        whole: record,
-        metadata: metadata::of_conversation(arena, record),
-        work: Node::Absent,
-        kept,
-        beside: arena.filtered(record, |member| {
-            member.key != "messages" && member.key != "system"
-        }),
-    })
+    Ok(listed.head(cx, "system"))
 }
 
 /// The head of a `record` whose one message has been read. `source` is what the writer will be compared with.
@@ -85,7 +63,7 @@ pub fn reply<'a>(
     source: Node<'a>,
     shape: &'static str,
 ) -> Head<'a> {
-    mark_replies(cx);
+    cx.mark_replies();
     let kept = Kept::read_from(source);
     kept.set(cx.arena, "as", shape);
     Head {
@@ -93,17 +71,6 @@ pub fn reply<'a>(
         whole: record,
         kept,
         ..Head::default()
-    }
-}
-
-fn mark_replies(cx: &mut Reading<'_>) {
-    let arena = cx.arena;
-    for message in cx
-        .messages()
-        .iter()
-        .filter(|message| message.role == Role::Assistant)
-    {
-        message.kept.set(arena, IS_REPLY, true);
     }
 }
 
@@ -156,7 +123,11 @@ pub fn role_named(name: &str) -> Option<Role> {
 
 /// A message's role. Whose words these are is never guessed.
 pub fn role(arena: &Arena, message: Node<'_>) -> Result<Role> {
-    let name = expect::text(message, "role")?;
+    role_in(arena, message, "role")
+}
+
+pub fn role_in(arena: &Arena, message: Node<'_>, key: &str) -> Result<Role> {
+    let name = expect::text(message, key)?;
     role_named(name.body()).ok_or_else(|| {
         let found = describe::quote(name.quoted(arena));
         Error::mismatch(
@@ -164,13 +135,20 @@ pub fn role(arena: &Arena, message: Node<'_>) -> Result<Role> {
             "a role such as system, user, assistant or tool",
             &found,
         )
-        .within(".role")
+        .within(&format!(".{key}"))
     })
 }
 
 /// Refuses a message without content that has its words under another key, and would come in empty.
 pub fn refuse_words_elsewhere(message: Node<'_>) -> Result<()> {
-    const KEYS: [&str; 9] = [
+    if has_parts(message) || !message.get("toolCalls").is_empty() {
+        return Err(wrong_format(
+            "this message has \"parts\", \"toolCalls\" or \"toolInvocations\", which the format does not have",
+        ));
+    }
+    const KEYS: [&str; 11] = [
+        "output",
+        "result",
         "parts",
         "text",
         "message",

@@ -40,9 +40,14 @@ pub fn of_conversation<'a>(arena: &'a Arena, record: Node<'a>) -> Node<'a> {
 /// What a message, or the reply around it, says of it.
 #[inline]
 pub fn of_message<'a>(arena: &'a Arena, source: Node<'a>) -> Node<'a> {
-    if source.members().len() <= 2 {
-        return Node::Absent;
+    match source.members().len() {
+        ..=2 => Node::Absent,
+        _ => of_reply(arena, source),
     }
+}
+
+/// The same for an object that need not have a role and content.
+pub fn of_reply<'a>(arena: &'a Arena, source: Node<'a>) -> Node<'a> {
     object!(arena,
         "createdAt": created(arena, source),
         "model": source.get("model").filled(),
@@ -80,35 +85,53 @@ pub fn share_out<'a>(cx: &mut Reading<'a>, record: Node<'a>) {
     }
 }
 
-/// `inputTokens` counts cached tokens too, as OpenAI does and Anthropic does not.
+const CACHED: &[&str] = &[
+    "prompt_tokens_details.cached_tokens",
+    "input_tokens_details.cached_tokens",
+    "input_token_details.cache_read",
+    "cache_read_tokens",
+    "cachedContentTokenCount",
+    "cached_content_token_count",
+];
+const REASONING: &[&str] = &[
+    "completion_tokens_details.reasoning_tokens",
+    "output_tokens_details.reasoning_tokens",
+    "output_token_details.reasoning",
+    "output_reasoning_tokens",
+];
+
+/// `outputTokens` counts reasoning too, and `inputTokens` counts cached tokens too, as OpenAI does and Anthropic does not.
 fn usage<'a>(arena: &'a Arena, given: Node<'a>) -> Node<'a> {
     if !given.is_object() {
         return Node::Absent;
     }
-    let count = |key| given.get(key).integer();
-    let detail =
-        |keys: [&str; 2], key| given.get(keys[0]).or(given.get(keys[1])).get(key).integer();
-    let (read, written) = (
-        count("cache_read_input_tokens"),
-        count("cache_creation_input_tokens"),
-    );
-    let with_cached = |fresh: i64| {
-        [read, written]
-            .into_iter()
-            .flatten()
-            .fold(fresh, i64::saturating_add)
+    let first = |keys: &[&str]| {
+        keys.iter()
+            .find_map(|path| path.split('.').fold(given, Node::get).integer())
     };
-    let number = |count: Option<i64>| count.map(|count| arena.number(count));
-    let cached = detail(
-        ["prompt_tokens_details", "input_tokens_details"],
-        "cached_tokens",
+    let sum =
+        |a: Option<i64>, b: Option<i64>| a.map(|a| a.saturating_add(b.unwrap_or_default())).or(b);
+    let (read, written) = (
+        first(&["cache_read_input_tokens"]),
+        first(&["cache_creation_input_tokens"]),
     );
+    let fresh = first(&["input_tokens"]).and_then(|fresh| sum(sum(Some(fresh), read), written));
+    // Gemini counts thoughts, and the prompts of its own tools, apart.
+    let thoughts = first(&["thoughtsTokenCount", "thoughts_token_count"]);
+    let prompt = sum(
+        first(&["promptTokenCount", "prompt_token_count"]),
+        first(&["toolUsePromptTokenCount", "tool_use_prompt_token_count"]),
+    );
+    let output = sum(
+        first(&["candidatesTokenCount", "candidates_token_count"]),
+        thoughts,
+    );
+    let number = |count: Option<i64>| count.map(|count| arena.number(count));
     object!(arena,
-        "inputTokens": number(count("prompt_tokens").or(count("input_tokens").map(with_cached))),
-        "outputTokens": number(count("completion_tokens").or(count("output_tokens"))),
-        "cachedInputTokens": number(cached.or(read)),
-        "cacheWriteTokens": number(written),
-        "reasoningTokens": number(detail(["completion_tokens_details", "output_tokens_details"], "reasoning_tokens")),
-    )
-    .unless_empty()
+        "inputTokens": number(first(&["prompt_tokens"]).or(fresh).or(prompt)),
+        "outputTokens": number(first(&["completion_tokens", "output_tokens"]).or(output)),
+        "cachedInputTokens": number(first(CACHED).or(read)),
+        "cacheWriteTokens": number(written.or(first(&["cache_write_tokens", "input_token_details.cache_creation"]))),
+        "reasoningTokens": number(first(REASONING).or(thoughts)),
+    ).unless_empty()
 }

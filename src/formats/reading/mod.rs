@@ -4,17 +4,21 @@ mod calls;
 pub mod chat;
 pub mod expect;
 mod ids;
+pub mod list;
 pub mod metadata;
+pub mod turns;
 
 pub use calls::CallBook;
 pub use ids::{Ids, UNSEEN_ID, content_id, is_content_id, own_id};
 
-use super::hints::{Kept, pack};
+use super::hints::{IS_DERIVED, Kept};
 use super::media;
 use super::transcript::{
-    Arguments, At, Body, Call, Content, File, FileKind, Message, Outcome, Part, Role,
+    Arguments, At, Body, Call, Content, File, FileKind, Message, Outcome, Part, Role, Source,
 };
-use crate::json::tree::{Arena, Node, Pile, Style, Text, text};
+use super::writing::arrange::Aliases;
+use crate::json::tree::{Arena, Map, Node, Pile, Text, text};
+use chat::{IS_PROMPT, IS_REPLY};
 
 /// What a reader makes of all but the messages.
 #[derive(Default)]
@@ -37,22 +41,29 @@ pub struct Reading<'a> {
     messages: Pile<'a, Message<'a>>,
     /// How many of those were there before, if the record is added to a conversation.
     earlier: Option<usize>,
+    /// The true names of the tools that were respelled for the provider.
+    names: Map<Text<'a>, Text<'a>>,
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(arena: &'a Arena, earlier: Option<&'a [Message<'a>]>) -> Self {
+    pub fn new(arena: &'a Arena, earlier: Option<(&'a [Message<'a>], Aliases<'a>)>) -> Self {
+        let (earlier, Aliases { ids, names }) = earlier
+            .map_or_else(Default::default, |(messages, aliases)| {
+                (Some(messages), aliases)
+            });
         let mut reading = Self {
             arena,
             ids: Ids::new(arena, "~"),
             calls: CallBook::new(arena),
             messages: arena.pile(),
             earlier: earlier.map(<[_]>::len),
+            names,
         };
         for message in earlier.unwrap_or_default() {
             reading.ids.reserve(message.id);
             for part in message.parts {
                 reading.ids.reserve(part.id);
-                reading.calls.recall(part);
+                reading.calls.recall(part, &ids);
             }
             reading.messages.push(message.clone());
         }
@@ -78,6 +89,88 @@ impl<'a> Reading<'a> {
     /// The messages that have been read.
     pub fn messages(&mut self) -> &mut [Message<'a>] {
         &mut self.messages[self.earlier.unwrap_or_default()..]
+    }
+
+    pub fn all_messages(&self) -> &[Message<'a>] {
+        &self.messages
+    }
+
+    /// Adds the system message that stood beside the others.
+    pub fn add_prompt(&mut self, text: Text<'a>) -> &mut Message<'a> {
+        let (kept, mut parts) = (Kept::read_from(Node::Absent), self.arena.pile_for(1));
+        kept.set(self.arena, IS_PROMPT, true);
+        parts.push(self.part(Body::Text(text), Node::Absent));
+        self.add(
+            self.messages.len() - self.earlier.unwrap_or_default() + 1,
+            Role::System,
+            parts,
+            kept,
+        )
+    }
+
+    /// Adds to the last message the pages that it cites, each a URL and a title, once each.
+    pub fn add_sources(&mut self, pages: impl Iterator<Item = (Node<'a>, Node<'a>)>) {
+        let (mut seen, mut parts) = (Map::default(), self.arena.pile());
+        for (uri, title) in pages
+            .filter_map(|(uri, title)| Some((uri.name()?, title.text())))
+            .filter(|&(uri, _)| seen.insert(uri, ()).is_none())
+        {
+            let last = self.messages.last().expect("a message cites them");
+            let (id, at, number) = (last.id, last.at, last.parts.len() + parts.len() + 1);
+            let part = self.hinted(
+                Body::Source(Source {
+                    uri: Some(uri),
+                    id: None,
+                    title,
+                }),
+                Node::Absent,
+                IS_DERIVED,
+                true,
+            );
+            parts.push(Part {
+                id: self.ids.take(text!(self.arena, "{id}.{number}")),
+                at,
+                ..part
+            });
+        }
+        if let Some(last) = self.messages.last_mut().filter(|_| !parts.is_empty()) {
+            last.parts = self
+                .arena
+                .collect(last.parts.iter().chain(parts.iter()).cloned());
+        }
+    }
+
+    /// Notes that the replies which were read are a provider's own, and not a client's copy of them.
+    pub fn mark_replies(&mut self) {
+        let arena = self.arena;
+        for message in self
+            .messages()
+            .iter()
+            .filter(|message| message.role == Role::Assistant)
+        {
+            message.kept.set(arena, IS_REPLY, true);
+        }
+    }
+
+    pub fn mark_if_added(&mut self) {
+        if self.is_adding() {
+            self.mark_replies();
+        }
+    }
+
+    /// Notes in a conversation's hints that its record was a reply of this shape, which `said` this of itself.
+    pub fn as_reply(&mut self, kept: &Kept<'a>, shape: &'static str, said: Node<'a>) {
+        let (arena, count) = (self.arena, self.messages().len() as i64);
+        self.mark_replies();
+        kept.set(arena, "as", shape);
+        kept.set(arena, "count", (count != 1).then(|| arena.number(count)));
+        if let Some(last) = self
+            .messages()
+            .iter_mut()
+            .rfind(|message| message.role == Role::Assistant)
+        {
+            last.metadata = metadata::of_reply(arena, said);
+        }
     }
 
     /// The place of the message that is being read.
@@ -115,6 +208,13 @@ impl<'a> Reading<'a> {
         self.part(Body::Opaque { provider, raw }, Node::Absent)
     }
 
+    /// The same for what is no text, call, result or file.
+    pub fn aside(&self, provider: &'static str, raw: Node<'a>) -> Part<'a> {
+        let part = self.opaque(provider, raw);
+        part.kept.set(self.arena, "slot", "aside");
+        part
+    }
+
     /// A call under an id that is unique. Its hint `id` has the source's, if that differs.
     pub fn call(
         &mut self,
@@ -124,6 +224,7 @@ impl<'a> Reading<'a> {
         source: Node<'a>,
     ) -> Part<'a> {
         let name = name.filled().unwrap_or("unnamed".into());
+        let name = self.names.get(&name).copied().unwrap_or(name);
         let unique = self.calls.add(id, name, self.messages.len());
         let call = Call {
             id: unique,
@@ -190,14 +291,6 @@ impl<'a> Reading<'a> {
             is_version_1: false,
         });
         self.messages.last_mut().expect("it was just added")
-    }
-
-    /// A value as a call's arguments. What is no object, or too large for a tree, is kept as text.
-    pub fn arguments(&self, value: Node<'a>) -> Arguments<'a> {
-        match value.is_object() && pack::fits(value) {
-            true => Arguments::Whole(value),
-            false => Arguments::Raw(self.arena.json_text(value, Style::COMPACT)),
-        }
     }
 
     /// The file at `url`, which for a data URL is its bytes. `None` if that could pass for a URI of ours.

@@ -122,6 +122,34 @@ pub struct Part<'a> {
     pub kept: Kept<'a>,
 }
 
+impl<'a> Part<'a> {
+    pub fn call(&self) -> Option<Call<'a>> {
+        match self.body {
+            Body::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn outcome(&self) -> Option<&Outcome<'a>> {
+        match &self.body {
+            Body::Result(result) => Some(result),
+            _ => None,
+        }
+    }
+
+    /// What it holds, if it is opaque and this format's.
+    pub fn raw_of(&self, format: &str) -> Option<Node<'a>> {
+        match self.body {
+            Body::Opaque { provider, raw } if provider == format => Some(raw),
+            _ => None,
+        }
+    }
+
+    pub fn is_derived(&self) -> bool {
+        self.kept.is(super::hints::IS_DERIVED)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Body<'a> {
     Text(Text<'a>),
@@ -135,11 +163,7 @@ pub enum Body<'a> {
     Source(Source<'a>),
     Call(Call<'a>),
     Result(Outcome<'a>),
-    Approval {
-        call_id: Text<'a>,
-        decision: Decision,
-        tool_name: Option<Text<'a>>,
-    },
+    Approval(Approval<'a>),
     /// The Dart SDK's part for what only one provider understands.
     Opaque {
         provider: Text<'a>,
@@ -164,7 +188,7 @@ impl<'a> Body<'a> {
             Self::Source(_) => "source-document",
             Self::Call(_) => "tool_call",
             Self::Result(_) => "tool_result",
-            Self::Approval { .. } => "approval",
+            Self::Approval(_) => "approval",
             Self::Opaque { .. } => "opaque",
             Self::Other { kind, .. } => return *kind,
         })
@@ -179,6 +203,13 @@ pub enum FileKind {
 }
 
 impl FileKind {
+    pub fn of(media_type: Option<Text<'_>>) -> Self {
+        match media_type.is_some_and(|name| name.body().starts_with("image/")) {
+            true => Self::Image,
+            false => Self::File,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Image => "image",
@@ -329,6 +360,27 @@ impl<'a> Outcome<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Approval<'a> {
+    pub call_id: Text<'a>,
+    pub decision: Decision,
+    pub tool_name: Option<Text<'a>>,
+    pub id: Option<Text<'a>>,
+    pub reason: Option<Text<'a>>,
+}
+
+impl<'a> Approval<'a> {
+    pub fn of(call: Call<'a>, decision: Decision) -> Self {
+        Self {
+            call_id: call.id,
+            decision,
+            tool_name: Some(call.name),
+            id: None,
+            reason: None,
+        }
+    }
+}
+
 /// The status of an approval. Of several for one call the greatest counts, as in `approvals.verify`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Decision {
@@ -338,6 +390,15 @@ pub enum Decision {
 }
 
 impl Decision {
+    /// From whether it was approved, which is nothing until someone has said.
+    pub fn of(is_approved: Node<'_>) -> Self {
+        match is_approved {
+            Node::Bool(true) => Self::Approved,
+            Node::Bool(false) => Self::Rejected,
+            _ => Self::Pending,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Approved => "approved",

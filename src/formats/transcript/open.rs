@@ -3,7 +3,7 @@
 use super::*;
 use crate::error::{Code, Error, Result};
 use crate::formats::hints::echo::Resolver;
-use crate::formats::hints::{Damaged, KEEPS_KEY, VERSION, VERSION_KEY, pack};
+use crate::formats::hints::{Damaged, KEEPS_KEY, SIGNS, VERSION, VERSION_KEY, guard, pack};
 use crate::formats::{FORMATS, Format};
 use crate::json::tree::{Parser, object};
 use crate::model::Conversation;
@@ -86,12 +86,16 @@ fn placed(error: Error, at: At) -> Error {
     error.within(&at.path(|index| index.to_string())[1..])
 }
 
+/// Whether reasoning has the text that it was imported with. An edit makes its signature void.
+fn is_as_signed(arena: &Arena, reasoning: Node<'_>) -> bool {
+    let signed = Format::hints_of(reasoning).get(SIGNS).text();
+    signed.is_none_or(|signed| signed == guard::of(arena, reasoning.get("text")))
+}
+
 /// Whether the first release imported this message, from any format.
 fn is_version_1(message: Node<'_>) -> bool {
-    let is_first = |hints: Node<'_>| hints.is_object() && !hints.has(VERSION_KEY);
-    FORMATS
-        .iter()
-        .any(|format| is_first(message.get(format.key)))
+    let hints = Format::hints_of(message);
+    hints.is_object() && !hints.has(VERSION_KEY)
 }
 
 struct Opener<'a> {
@@ -189,9 +193,7 @@ impl<'a> Opener<'a> {
         let sure = |key| text(key).unwrap_or_default();
         // The first release marked nothing, and packed whatever it imported.
         let is_packed = || {
-            let is_marked = FORMATS
-                .iter()
-                .any(|format| wire.get(format.key).get(IS_PACKED).is_true());
+            let is_marked = Format::hints_of(wire).get(IS_PACKED).is_true();
             is_marked || is_version_1 && !wire.has(OUTPUT_MARK)
         };
         let mut content = |key| match self.echoes.is_some() && is_packed() {
@@ -202,7 +204,7 @@ impl<'a> Opener<'a> {
             "text" => Body::Text(sure("text")),
             "reasoning" => Body::Reasoning {
                 text: sure("text"),
-                signature: text("signature"),
+                signature: text("signature").filter(|_| is_as_signed(self.arena, wire)),
             },
             "redacted_reasoning" => {
                 let data = wire.get("data");
@@ -246,15 +248,17 @@ impl<'a> Opener<'a> {
                     is_synthetic: wire.get("metadata").get("synthetic").is_true(),
                 })
             }
-            "approval" => Body::Approval {
+            "approval" => Body::Approval(Approval {
                 call_id: sure("callId"),
+                id: text("approvalId"),
+                reason: text("reason"),
                 tool_name: text("toolName"),
                 decision: match wire.get("status").word() {
                     "approved" => Decision::Approved,
                     "rejected" => Decision::Rejected,
                     _ => Decision::Pending,
                 },
-            },
+            }),
             "opaque" => Body::Opaque {
                 provider: sure("provider"),
                 raw: content("raw")?,

@@ -5,7 +5,7 @@
 use super::open::IS_PACKED;
 use super::*;
 use crate::formats::hints::echo::Finder;
-use crate::formats::hints::{KEEPS_KEY, VERSION, VERSION_KEY, pack};
+use crate::formats::hints::{KEEPS_KEY, SIGNS, VERSION, VERSION_KEY, guard, pack};
 use crate::json::tree::{Member, object, text};
 
 pub struct Sealer<'a> {
@@ -38,10 +38,8 @@ impl<'a> Sealer<'a> {
                 self.versioned(extensions.get(self.key), None),
             );
         }
-        let messages = transcript
-            .messages
-            .iter()
-            .map(|message| self.message(message));
+        let messages = (0..transcript.messages.len())
+            .map(|index| self.message(&transcript.messages[..=index]));
         let fields = [
             Member::new("schemaVersion", arena.number(crate::schema::VERSION.into())),
             Member::new("id", transcript.id),
@@ -60,9 +58,14 @@ impl<'a> Sealer<'a> {
         self.arena.updated(hints, &beside)
     }
 
-    pub fn message(&self, message: &'a Message<'a>) -> Node<'a> {
+    /// The last of these. What a tool says may repeat its call, which is in the one before.
+    pub fn message(&self, messages: &'a [Message<'a>]) -> Node<'a> {
+        let message = &messages[messages.len() - 1];
+        let near = messages
+            .len()
+            .saturating_sub(if message.role == Role::Tool { 2 } else { 1 });
         let Self { arena, key } = *self;
-        let echoes = &mut Finder::new(arena, std::slice::from_ref(message));
+        let echoes = &mut Finder::new(arena, &messages[near..]);
         let parts = arena.list(message.parts.iter().map(|part| self.part(part, echoes)));
         echoes.subject = message
             .parts
@@ -115,6 +118,13 @@ impl<'a> Sealer<'a> {
             Body::Other { data, .. } => pack::packed(arena, data),
             _ => Node::Absent,
         };
+        if let Body::Reasoning {
+            text,
+            signature: Some(_),
+        } = part.body
+        {
+            part.kept.set(arena, SIGNS, guard::of(arena, text.into()));
+        }
         echoes.subject = Some(part);
         let hints = self.packed_hints(&part.kept, echoes);
         macro_rules! part {
@@ -153,20 +163,18 @@ impl<'a> Sealer<'a> {
                 }
             },
             Body::Result(result) => part!(
-                "callId": result.call_id,
-                "output": content,
-                "isError": result.is_error,
-                "toolName": result.tool_name,
-                // A data URL has become a data object.
-                "outputKind": result.kind.filter(|_| result.output.text().is_none() || content.text().is_some()),
-                "executionDeniedReason": result.denial,
-            ),
-            Body::Approval {
-                call_id,
-                decision,
-                tool_name,
-            } => {
-                part!("callId": call_id, "status": decision.name(), "toolName": tool_name)
+                           "callId": result.call_id,
+                           "output": content,
+                           "isError": result.is_error,
+                           "toolName": result.tool_name,
+            "preliminary": result.is_preliminary.then_some(true),
+                           // A data URL has become a data object.
+                           "outputKind": result.kind.filter(|_| result.output.text().is_none() || content.text().is_some()),
+                           "executionDeniedReason": result.denial,
+                       ),
+            Body::Approval(approval) => {
+                let fields = part!("callId": approval.call_id, "status": approval.decision.name(), "approvalId": approval.id, "toolName": approval.tool_name);
+                arena.updated(object!(arena, "reason": approval.reason), fields.members())
             }
             Body::Opaque { provider, .. } => {
                 self.as_one_tree(part!("provider": provider, "raw": content), "raw")

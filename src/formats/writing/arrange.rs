@@ -12,9 +12,10 @@ use super::names::{self, MAX_NAME, Renamer};
 use super::{Tools, Writing};
 use crate::formats::Format;
 use crate::formats::defect::Defect;
-use crate::formats::hints::Kept;
-use crate::formats::reading::metadata;
-use crate::formats::transcript::{At, Body, Call, Decision, Message, Outcome, Part, Role};
+use crate::formats::hints::{BEGINS_STEP, Kept};
+use crate::formats::transcript::{
+    Approval, At, Body, Call, Decision, Message, Outcome, Part, Role,
+};
 use crate::json::tree::{Map, Node, Pile, Text};
 
 /// Where providers differ.
@@ -26,6 +27,22 @@ pub struct Rules {
     pub takes_blank_text: bool,
     /// Whether the results of one turn go in one message.
     pub gathers_results: bool,
+    pub takes_files_in_reply: bool,
+    /// Whether the writer sees to the approvals that were read from its format.
+    pub folds_approvals: bool,
+    pub takes_name: fn(Text<'_>) -> bool,
+}
+
+impl Rules {
+    pub const LENIENT: Self = Self {
+        max_id: 256,
+        has_strict_ids: false,
+        takes_blank_text: true,
+        gathers_results: false,
+        takes_files_in_reply: false,
+        folds_approvals: false,
+        takes_name: |name| names::is_plain(name, MAX_NAME),
+    };
 }
 
 /// Parts of one message that go together.
@@ -46,7 +63,7 @@ pub struct Sent<'a> {
     pub name: Text<'a>,
     /// The result that counts: the last real one, or else one that `recover` made up.
     result: Option<&'a Part<'a>>,
-    approval: Option<(Decision, &'a Part<'a>)>,
+    pub approval: Option<(Decision, &'a Part<'a>)>,
     stage: Stage,
 }
 
@@ -80,7 +97,13 @@ pub struct Arranged<'a> {
     pub tools: Tools<'a>,
 }
 
-pub fn arrange<'a>(cx: &mut Writing<'a>, rules: &Rules) -> Arranged<'a> {
+pub fn arrange<'a>(cx: &mut Writing<'a>) -> Arranged<'a> {
+    let rules = cx
+        .options
+        .format
+        .provider
+        .as_ref()
+        .map_or(&Rules::LENIENT, |provider| &provider.rules);
     let (arena, messages, mut tools) = (cx.arena, cx.transcript.messages, cx.foreign_tools());
     let calls = gather(cx, rules, &mut tools);
     let mut arranger = Arranger {
@@ -100,6 +123,34 @@ pub fn arrange<'a>(cx: &mut Writing<'a>, rules: &Rules) -> Arranged<'a> {
         calls: arranger.calls,
         tools,
     }
+}
+
+/// How a provider was told of a conversation's calls and tools, and so how its reply will name them.
+#[derive(Default)]
+pub struct Aliases<'a> {
+    /// From our id of a call.
+    pub ids: Map<Text<'a>, Text<'a>>,
+    /// To the true name of a tool.
+    pub names: Map<Text<'a>, Text<'a>>,
+}
+
+pub fn aliases<'a>(cx: &mut Writing<'a>) -> Aliases<'a> {
+    let (mut ids, mut names) = (Map::default(), Map::default());
+    let (true_tools, Arranged { calls, tools, .. }) = (cx.foreign_tools(), arrange(cx));
+    for (sent, call) in calls
+        .sent
+        .iter()
+        .filter_map(|sent| Some((sent, sent.part.call()?)))
+    {
+        ids.insert(call.id, sent.id);
+        if sent.name != call.name {
+            names.insert(sent.name, call.name);
+        }
+    }
+    for (sent, tool) in tools.listed.iter().zip(true_tools.listed.iter()) {
+        names.insert(sent.name, tool.name);
+    }
+    Aliases { ids, names }
 }
 
 /// Names each call, and finds what refers to it.
@@ -139,7 +190,7 @@ fn gather<'a>(cx: &mut Writing<'a>, rules: &Rules, tools: &mut Tools<'a>) -> Cal
             });
         }
     }
-    rename_tools(cx, &mut calls.sent, tools);
+    rename_tools(cx, rules, &mut calls.sent, tools);
     for part in transcript.parts() {
         match part.body {
             Body::Result(result) if !result.is_preliminary => {
@@ -148,9 +199,9 @@ fn gather<'a>(cx: &mut Writing<'a>, rules: &Rules, tools: &mut Tools<'a>) -> Cal
                     sent.result = Some(part);
                 }
             }
-            Body::Approval {
+            Body::Approval(Approval {
                 call_id, decision, ..
-            } => {
+            }) => {
                 let approval = &mut calls.sent[calls.places[&call_id]].approval;
                 if approval.is_none_or(|(earlier, _)| earlier <= decision) {
                     *approval = Some((decision, part));
@@ -162,26 +213,37 @@ fn gather<'a>(cx: &mut Writing<'a>, rules: &Rules, tools: &mut Tools<'a>) -> Cal
     calls
 }
 
-fn rename_tools<'a>(cx: &mut Writing<'a>, calls: &mut [Sent<'a>], tools: &mut Tools<'a>) {
-    let is_plain = |name: &Text<'a>| names::is_plain(*name, MAX_NAME);
-    let names = || {
-        tools
-            .listed
-            .iter()
-            .map(|tool| tool.name)
-            .chain(calls.iter().map(|call| call.name))
-    };
-    if names().all(|name| is_plain(&name)) {
+/// A name that the format's own record defines has been taken by its host, and stays.
+fn rename_tools<'a>(
+    cx: &mut Writing<'a>,
+    rules: &Rules,
+    calls: &mut [Sent<'a>],
+    tools: &mut Tools<'a>,
+) {
+    let is_taken = rules.takes_name;
+    if tools.listed.iter().all(|tool| is_taken(tool.name))
+        && calls.iter().all(|call| is_taken(call.name))
+    {
         return;
     }
-    let mut renamer = Renamer::new(cx.arena, MAX_NAME);
-    names()
-        .filter(is_plain)
-        .for_each(|name| _ = renamer.reserve(name));
-    for tool in tools.listed.iter_mut().filter(|tool| !is_plain(&tool.name)) {
+    let (mut renamer, mut own) = (Renamer::new(cx.arena, MAX_NAME), Map::default());
+    cx.own_tools()
+        .listed
+        .iter()
+        .for_each(|tool| _ = own.insert(tool.name, ()));
+    tools
+        .listed
+        .iter()
+        .filter(|tool| is_taken(tool.name))
+        .for_each(|tool| _ = renamer.reserve(tool.name));
+    for tool in tools.listed.iter_mut().filter(|tool| !is_taken(tool.name)) {
         tool.name = renamer.renamed(tool.name);
+        cx.lose(At::ROOT, "such a name of a tool, so it is respelled");
     }
-    for call in calls.iter_mut().filter(|call| !is_plain(&call.name)) {
+    for call in calls
+        .iter_mut()
+        .filter(|call| !is_taken(call.name) && !own.contains_key(&call.name))
+    {
         if cx.may_mend(call.part.at, Defect::ToolName) {
             call.name = renamer.renamed(call.name);
             cx.lose_below(
@@ -207,12 +269,14 @@ struct Arranger<'a, 'w> {
 impl<'a> Arranger<'a, '_> {
     fn message(&mut self, message: &'a Message<'a>) {
         if !self.cx.is_learning {
-            self.report_fields(message);
+            self.cx.lose_rest_of_message(message);
         }
         for part in message.parts {
             match part.body {
                 Body::Result(result) if !result.is_preliminary => self.result(part, result),
-                Body::Result(_) | Body::Approval { .. } => self.cx.lose_part(part, ""),
+                _ if part.is_derived() => {}
+                Body::Approval(_) if self.rules.folds_approvals && self.is_of_own_call(part) => {}
+                Body::Result(_) | Body::Approval(_) => self.cx.lose_part(part, ""),
                 Body::Text(text) if text.is_blank() && !self.keeps_blank(message, part) => {
                     self.blank(message, text)
                 }
@@ -230,22 +294,8 @@ impl<'a> Arranger<'a, '_> {
         }
     }
 
-    fn report_fields(&mut self, message: &'a Message<'a>) {
-        // What a provider's record said is written from its hints, or reported with them.
-        let is_copy = Format::of(message.kept.wire).is_some_and(|format| format.provider.is_some())
-            && (message.metadata.members().iter())
-                .all(|member| metadata::KEYS.contains(&member.key.body()));
-        let status = if message.status == "complete" {
-            "status"
-        } else {
-            ""
-        };
-        let metadata = if is_copy { "metadata" } else { "" };
-        self.cx.lose_rest(
-            &message.kept,
-            message.at,
-            &["role", "parts", status, metadata],
-        );
+    fn is_of_own_call(&self, part: &Part<'a>) -> bool {
+        matches!(part.body, Body::Approval(approval) if self.calls.get(approval.call_id).part.kept.hints().has("slot"))
     }
 
     fn is_stale(&self, part: &Part<'a>) -> bool {
@@ -284,7 +334,10 @@ impl<'a> Arranger<'a, '_> {
         };
         let fits = match part.body {
             Body::Text(_) | Body::Opaque { .. } => true,
-            Body::File(_) => matches!(role, Role::User | Role::Tool),
+            Body::File(_) => {
+                matches!(role, Role::User | Role::Tool)
+                    || role == Role::Assistant && self.rules.takes_files_in_reply
+            }
             _ => role == Role::Assistant,
         };
         let place = |call: Call<'a>| self.calls.places[&call.id];
@@ -300,6 +353,15 @@ impl<'a> Arranger<'a, '_> {
                 part,
                 &format!(" in a message of role {}", message.role.name()),
             );
+        }
+        if Format::hints_of(part.kept.wire).get(BEGINS_STEP).is_true()
+            && self
+                .turns
+                .last()
+                .is_some_and(|turn| turn.message.at == message.at && !turn.are_results)
+        {
+            self.close_due(Some(message));
+            self.begin_turn(message, role, false, false);
         }
         self.turn(message, role).parts.push(part);
         if let Some(call) = call.filter(|&call| self.calls.sent[call].stage == Stage::Ahead) {

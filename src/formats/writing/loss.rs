@@ -1,10 +1,10 @@
 //! Reporting what a format cannot hold.
 
 use super::Writing;
-use crate::formats::hints::{Kept, residue};
-use crate::formats::reading::is_content_id;
-use crate::formats::transcript::{At, Body, OUTPUT_MARK, Outcome, Part, TRIMMED};
-use crate::formats::{FORMATS, Format, media};
+use crate::formats::hints::{ITEM, Kept, residue};
+use crate::formats::reading::{is_content_id, metadata};
+use crate::formats::transcript::{At, Body, Message, OUTPUT_MARK, Outcome, Part, TRIMMED};
+use crate::formats::{Format, media};
 use crate::json::describe;
 use crate::json::tree::{Member, Node, Text, must};
 use crate::memory;
@@ -37,6 +37,23 @@ impl Loss {
 
 /// The fields that say nothing which an export could hold.
 const BOOKKEEPING: [&str; 5] = ["id", "type", OUTPUT_MARK, "x-blobs", TRIMMED];
+
+/// The flag of a result that said it failed, in a format that has no field for that.
+pub const HAS_ERROR_FLAG: &str = "has_error_flag";
+/// Fields in which hosts and datasets keep replies or files that no reader maps.
+const UNREAD_CONTENT: [&str; 11] = [
+    "images",
+    "audios",
+    "videos",
+    "attachments",
+    "choices",
+    "chosen",
+    "rejected",
+    "chosen_messages",
+    "rejected_messages",
+    "preferred_output",
+    "non_preferred_output",
+];
 
 impl<'a> Writing<'a> {
     fn add_loss(&mut self, at: At, field: String, what: &str, is_content: bool) {
@@ -85,13 +102,53 @@ impl<'a> Writing<'a> {
             Body::Result(result) => !result.is_preliminary,
             Body::Call(_) | Body::File(_) => true,
             // One with a slot stood beside the content, as an annotation does.
-            Body::Opaque { .. } => !FORMATS
-                .iter()
-                .any(|format| part.kept.wire.get(format.key).has("slot")),
+            Body::Opaque { .. } => !Format::hints_of(part.kept.wire).has("slot"),
             _ => false,
         };
         let what = format!("this {} part{circumstance}", self.quoted(part.body.kind()));
         self.add_loss(part.at, String::new(), &what, is_content);
+    }
+
+    /// What was `written` for a part. If that is nothing, the part is reported.
+    pub fn or_lose(&mut self, part: &Part<'a>, written: Option<Node<'a>>) -> Option<Node<'a>> {
+        if written.is_none() {
+            self.lose_part(part, "");
+        }
+        written
+    }
+
+    /// Reports the fields of a text, a file or an opaque part that no format holds. Items name two of them otherwise.
+    pub fn lose_rest_of_content(&mut self, part: &Part<'a>, holds_name: bool) {
+        const HELD: [&str; 9] = [
+            "name",
+            "filename",
+            "text",
+            "uri",
+            "data",
+            "mimeType",
+            "mediaType",
+            "provider",
+            "raw",
+        ];
+        self.lose_rest(&part.kept, part.at, &HELD[if holds_name { 0 } else { 2 }..]);
+    }
+
+    pub fn lose_rest_of_message(&mut self, message: &Message<'a>) {
+        // What a provider's record said is written from its hints, or reported with them.
+        let is_copy = Format::of(message.kept.wire).is_some_and(|format| format.provider.is_some())
+            && (message.metadata.members().iter())
+                .all(|member| metadata::KEYS.contains(&member.key.body()));
+        let status = if message.status == "complete" {
+            "status"
+        } else {
+            ""
+        };
+        let metadata = if is_copy { "metadata" } else { "" };
+        self.lose_rest(
+            &message.kept,
+            message.at,
+            &["role", "parts", status, metadata],
+        );
     }
 
     fn quoted(&self, text: Text<'a>) -> String {
@@ -109,7 +166,7 @@ impl<'a> Writing<'a> {
     pub fn lose_rest_but(&mut self, kept: &Kept<'a>, at: At, held: &[&str], mapped: &[&str]) {
         for &Member { key, value } in kept.wire.members() {
             let name = key.body();
-            let is_idle = name == "isError" && !value.is_true();
+            let is_idle = name == "isError" && (!value.is_true() || kept.is(HAS_ERROR_FLAG));
             if held.contains(&name)
                 || BOOKKEEPING.contains(&name)
                 || name == self.options.format.key
@@ -117,7 +174,7 @@ impl<'a> Writing<'a> {
             {
                 continue;
             }
-            match FORMATS.iter().find(|format| format.key == name) {
+            match Format::keyed(name) {
                 Some(format) => self.lose_own_fields(at, format, value, mapped),
                 None => self.lose_field(at, "", key, "this field"),
             }
@@ -126,16 +183,35 @@ impl<'a> Writing<'a> {
 
     /// Reports what the `hints` of a format hold of its source.
     pub fn lose_own_fields(&mut self, at: At, format: &Format, hints: Node<'a>, mapped: &[&str]) {
-        let [own, more] =
-            [hints, hints.get("more")].map(|residue| residue::added_names(self.arena, residue));
-        let names = more
+        let [own, more, item, around] = [
+            hints,
+            hints.get("more"),
+            hints.get(ITEM),
+            hints.get("around"),
+        ]
+        .map(|residue| residue::added_names(self.arena, residue));
+        let is_content = own
             .iter()
-            .chain(own.iter())
+            .chain(around.iter())
+            .any(|name| UNREAD_CONTENT.contains(&name.body()));
+        let names = [&more, &own, &item, &around]
+            .into_iter()
+            .flat_map(|names| names.iter())
             .filter(|name| !mapped.contains(&name.body()));
-        let names: Vec<_> = names.take(8).map(|&name| self.quoted(name)).collect();
+        // ChatGPT's hints have a name for each node of a tree.
+        let mut names: Vec<_> = names
+            .map(|name| {
+                name.body()
+                    .split_once("mapping.")
+                    .map_or(*name, |_| "mapping".into())
+            })
+            .take(8)
+            .map(|name| self.quoted(name))
+            .collect();
+        names.dedup();
         if !names.is_empty() {
             let what = format!("the {} format's own {}", format.name, names.join(", "));
-            self.lose_field(at, "", Text::plain(format.key), &what);
+            self.add_loss(at, format!("[\"{}\"]", format.key), &what, is_content);
         }
     }
 

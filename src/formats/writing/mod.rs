@@ -4,25 +4,25 @@
 //! A writer also runs during an import, and is then *learning*: [`Writing::settle`] notes how the
 //! source differs, and [`Writing::may_mend`] notes a defect where it would otherwise allow its mending.
 
-mod arguments;
 pub mod arrange;
 pub mod chat;
 pub mod files;
+pub mod fold;
 mod loss;
 mod names;
 pub mod outputs;
 mod signer;
 mod tools;
 
-pub use loss::Loss;
+pub use loss::{HAS_ERROR_FLAG, Loss};
 pub use signer::Signer;
 pub use tools::{Tool, Tools};
 
 use super::defect::Defect;
-use super::hints::{Damaged, Kept, residue};
+use super::hints::{Damaged, ITEM, Kept, residue};
 use super::transcript::{At, Message, Part, Transcript, open};
 use super::{Export, Format, media};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::json::tree::{Arena, Node, Numbers, Style, Text, must};
 use crate::memory;
 
@@ -54,8 +54,8 @@ impl Finding {
 #[derive(Default)]
 pub struct Report {
     pub losses: Vec<Loss>,
-    pub findings: Vec<Finding>,
-    damaged: Option<At>,
+    findings: Vec<Finding>,
+    failure: Option<Error>,
 }
 
 pub struct Writing<'a> {
@@ -63,6 +63,8 @@ pub struct Writing<'a> {
     pub transcript: &'a Transcript<'a>,
     pub options: Export<'a>,
     is_learning: bool,
+    /// The last message whose residue was used.
+    settled: Option<At>,
     report: Report,
 }
 
@@ -73,6 +75,7 @@ impl<'a> Writing<'a> {
             transcript,
             options,
             is_learning: false,
+            settled: None,
             report: Report::default(),
         }
     }
@@ -89,10 +92,21 @@ impl<'a> Writing<'a> {
     }
 
     pub fn finish(self) -> Result<Report> {
-        match self.report.damaged {
-            Some(at) => Err(open::damaged(at)),
+        match self.report.failure {
+            Some(error) => Err(error),
             None => Ok(self.report),
         }
+    }
+
+    pub fn findings(self) -> Vec<Finding> {
+        self.report.findings
+    }
+
+    /// Makes the export fail.
+    pub fn refuse(&mut self, reason: &str) {
+        self.report
+            .failure
+            .get_or_insert_with(|| Error::new(Code::WrongFormat, reason));
     }
 
     pub fn is_learning(&self) -> bool {
@@ -118,7 +132,22 @@ impl<'a> Writing<'a> {
         settled
     }
 
-    /// The same for an object that is no record of ours. Also gives the residue, if that was just learned.
+    /// The same for the object that this part was the first of.
+    pub fn settle_item(&mut self, first: &Part<'a>, written: Node<'a>) -> Node<'a> {
+        let (settled, learned) =
+            self.settle_with(first.kept.get(ITEM), first.kept.item, first.at, written);
+        if !learned.is_empty() {
+            first.kept.set(self.arena, ITEM, learned);
+        }
+        settled
+    }
+
+    /// Whether a message's residue is for what is being written of it, which holds for the first thing only.
+    pub fn takes_residue(&mut self, message: &Message<'a>) -> bool {
+        message.kept.is_own() && self.settled.replace(message.at) != Some(message.at)
+    }
+
+    /// The same as [`Writing::settle`] for an object that is no record of ours. Also gives the residue, if that was just learned.
     #[inline]
     pub fn settle_with(
         &mut self,
@@ -130,7 +159,7 @@ impl<'a> Writing<'a> {
         if !self.is_learning {
             let restored =
                 residue::restored(self.arena, written, residue).unwrap_or_else(|Damaged| {
-                    self.report.damaged.get_or_insert(at);
+                    self.report.failure.get_or_insert_with(|| open::damaged(at));
                     written
                 });
             return (restored, Node::Absent);
@@ -146,6 +175,9 @@ impl<'a> Writing<'a> {
         let keeps = &self.message(at).keeps;
         if self.is_learning {
             keeps.set(keeps.get().with(defect));
+            return false;
+        }
+        if self.options.is_verbatim && self.message(at).kept.is_own() {
             return false;
         }
         let is_kept = keeps.get().has(defect);
@@ -186,8 +218,11 @@ impl<'a> Writing<'a> {
 
     /// The provider's token that redacted reasoning holds.
     pub fn token(&self, part: &Part<'a>, base64: Text<'a>) -> Option<Text<'a>> {
-        let is_text = |format: &Format| part.kept.wire.get(format.key).get("is_text").is_true();
-        match part.kept.is("is_text") || Format::of(part.kept.wire).is_some_and(is_text) {
+        match Format::hints_of(part.kept.wire)
+            .or(part.kept.hints())
+            .get("is_text")
+            .is_true()
+        {
             true => media::decoded_text(self.arena, base64),
             false => Some(base64),
         }

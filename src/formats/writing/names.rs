@@ -56,16 +56,21 @@ impl<'a> Renamer<'a> {
                 .map(plain)
                 .map(char::from)
                 .collect();
+            let lead = if start.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
+                "_"
+            } else {
+                ""
+            };
             let hash = Sha256::digest(original.body());
             self.taken.take(
                 match start.len() > room || start.bytes().all(|byte| byte == b'_') {
                     true => text!(
                         self.arena,
-                        "{}_{:08x}",
+                        "{lead}{}_{:08x}",
                         &start[..start.len().min(room - 9)],
                         u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
                     ),
-                    false => text!(self.arena, "{start}"),
+                    false => text!(self.arena, "{lead}{start}"),
                 },
             )
         })

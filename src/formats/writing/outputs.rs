@@ -6,6 +6,7 @@
 //! ```
 
 use super::Writing;
+use crate::formats::defect::Defect;
 use crate::formats::hints::Kept;
 use crate::formats::media;
 use crate::formats::transcript::{Body, Content, File, FileKind, OUTPUT_MARK, Outcome, Part};
@@ -41,6 +42,14 @@ impl<'a> Writing<'a> {
             Node::Null if is_text() => Text::default(),
             output => self.json_text(part.at, output, Style::COMPACT),
         }
+    }
+
+    /// Whether an output that was read as a value, where a text belongs, is to stay one.
+    pub fn keeps_json(&mut self, part: &Part<'a>, result: &Outcome<'a>) -> bool {
+        let is_json = part.kept.word("as") == "json"
+            && result.items.is_none()
+            && result.output.text().is_none();
+        is_json && !self.may_mend(part.at, Defect::Dialect)
     }
 
     pub fn said(&self, part: &Part<'a>, result: &Outcome<'a>) -> Said<'a> {
@@ -113,11 +122,7 @@ fn labelled<'a>(
     }
     let media_type = media_type.unwrap_or(media::UNKNOWN_TYPE.into());
     files.push(File {
-        kind: if media_type.body().starts_with("image/") {
-            FileKind::Image
-        } else {
-            FileKind::File
-        },
+        kind: FileKind::of(Some(media_type)),
         media_type: Some(media_type),
         name: None,
         content: Content::Base64(base64),

@@ -69,10 +69,20 @@ impl<'a> Writing<'a> {
     pub(super) fn foreign_tools(&self) -> Tools<'a> {
         let wire = self.transcript.kept.wire;
         let origin = Format::of(wire).filter(|&origin| origin != self.options.format);
-        match origin.and_then(|origin| Some((origin.key, origin.provider.as_ref()?))) {
-            Some((key, provider)) => {
-                (provider.tools)(self.arena, wire.get(key).get(residue::ADDED))
-            }
+        self.tools_of(origin, Format::hints_of(wire).get(residue::ADDED))
+    }
+
+    pub(super) fn own_tools(&self) -> Tools<'a> {
+        let kept = &self.transcript.kept;
+        self.tools_of(
+            Some(self.options.format),
+            kept.source.or(kept.get(residue::ADDED)),
+        )
+    }
+
+    fn tools_of(&self, format: Option<&Format>, beside: Node<'a>) -> Tools<'a> {
+        match format.and_then(|format| format.provider.as_ref()) {
+            Some(provider) => (provider.tools)(self.arena, beside),
             None => Tools::none(self.arena),
         }
     }

@@ -1,6 +1,7 @@
 //! Bindings of the batch engine. `ai_sdk_conversation.batch` is their public face.
 
 mod arrow;
+mod feeds;
 mod stats;
 
 use super::classes::view_of;
@@ -13,9 +14,10 @@ use crate::batch::{self, Found, Job, Output, Pipeline, Reads, Task, Waited};
 use crate::error::Code;
 use crate::formats::{OWN, Writes};
 use crate::model;
+use feeds::Feeds;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::{PyBytes, PyDict, PyIterator};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -23,19 +25,24 @@ use std::time::Duration;
 /// How long Ctrl-C may have to wait.
 const PATIENCE: Duration = Duration::from_millis(50);
 
+/// How long a feed may have to wait.
+const FEEDING: Duration = Duration::from_millis(1);
+
 #[derive(FromPyObject)]
 struct Shard<'py> {
     name: Bound<'py, pyo3::types::PyString>,
     path: Option<PathBuf>,
     is_named_lines: bool,
     span: Option<(u64, u64)>,
+    pieces: Option<Bound<'py, PyIterator>>,
 }
 
 impl Shard<'_> {
-    fn source(&self) -> batch::Source {
+    fn source(&self, feeds: &mut Feeds) -> batch::Source {
         batch::Source {
             path: self.path.clone(),
             is_named_lines: self.is_named_lines,
+            feed: self.pieces.clone().map(|pieces| feeds.add(pieces)),
             range: self.span.map(|(start, end)| start..end),
         }
     }
@@ -47,6 +54,8 @@ struct RunningJob {
     pipeline: Option<Pipeline>,
     ready: std::vec::IntoIter<Output>,
     stats: Stats,
+    feeds: Feeds,
+    workers: usize,
 }
 
 #[pymethods]
@@ -92,11 +101,17 @@ impl RunningJob {
                 .map(|shard| shard.name.to_string_lossy().into())
                 .collect(),
         };
-        let sources = shards.iter().map(Shard::source).collect();
+        let mut feeds = Feeds::default();
+        let sources = shards
+            .iter()
+            .map(|shard| shard.source(&mut feeds))
+            .collect();
         Ok(Self {
             pipeline: Some(Pipeline::start(job, sources, workers.max(1))?),
             ready: Default::default(),
             stats: Stats::default(),
+            feeds,
+            workers,
         })
     }
 
@@ -115,7 +130,13 @@ impl RunningJob {
             let Some(pipeline) = &mut self.pipeline else {
                 return Ok(None);
             };
-            match py.detach(|| pipeline.next(PATIENCE))? {
+            self.feeds.fill(py, self.workers)?;
+            let patience = if self.feeds.is_empty() {
+                PATIENCE
+            } else {
+                FEEDING
+            };
+            match py.detach(|| pipeline.next(patience))? {
                 Waited::Outputs(outputs) => self.ready = outputs.into_iter(),
                 Waited::NotYet => py.check_signals()?,
                 Waited::Done => self.close(),
@@ -126,6 +147,7 @@ impl RunningJob {
     /// Stop the workers.
     fn close(&mut self) {
         self.pipeline = None;
+        self.feeds = Feeds::default();
         self.ready = Default::default();
     }
 
@@ -255,7 +277,7 @@ impl Compressor {
 #[pyfunction]
 #[pyo3(name = "_is_plain_lines")]
 fn is_plain_lines(py: Python<'_>, shard: Shard<'_>, max_bytes: i128) -> PyResult<bool> {
-    let (source, max_bytes) = (shard.source(), limit(max_bytes)?);
+    let (source, max_bytes) = (shard.source(&mut Feeds::default()), limit(max_bytes)?);
     Ok(py.detach(|| batch::is_plain_lines(&source, max_bytes)))
 }
 

@@ -4,6 +4,7 @@
 //! list would expand without bound. It says what it knows of the result, and the validator looks at
 //! the rest.
 
+use super::exact_bytes;
 use super::failure::{Written, wrong_type};
 use crate::error::{Code, Error};
 use crate::json::scan::Stop;
@@ -12,7 +13,7 @@ use crate::json::tree::{self, MAX_RECORD_DEPTH};
 use crate::json::{MAX_TREE_DEPTH, MAX_TREE_NODES, Str, Value, Writer, describe, transcode};
 use crate::python::ffi::{self, next_item, str_data};
 use crate::python::runtime;
-use crate::schema::Known;
+use crate::schema::{Known, base64};
 use pyo3::prelude::*;
 use pyo3::types::string::PyStringData;
 use pyo3::types::{
@@ -287,9 +288,12 @@ impl<'a, const IS_RECORD: bool> Tree<'a, IS_RECORD> {
         Ok(self.out.byte(b'}')?)
     }
 
-    /// An SDK's object, as that SDK would send it.
+    /// An SDK's object, or bytes, as that SDK would send them.
     #[cold]
     fn model(&mut self, model: &Bound<'_, PyAny>, depth: usize) -> Written {
+        if IS_RECORD && let Some(bytes) = exact_bytes(model)? {
+            return Ok(base64::write(self.out, bytes.as_bytes())?);
+        }
         let dump = IS_RECORD.then(|| ffi::attribute(model, "model_dump").ok());
         let Some(dump) = dump.flatten() else {
             return Err(wrong_type(Code::NotJson, "a JSON value", model));

@@ -1,0 +1,8 @@
+"""The JSON of pydantic-ai's messages. For its objects, see `integrations.pydantic_ai`."""
+
+from ._format import Format
+
+__all__ = ["read", "write"]
+
+_FORMAT = Format("pydantic_ai")
+read, write = _FORMAT.read, _FORMAT.write
