@@ -12,13 +12,14 @@ use super::writing::Writing;
 use crate::json::tree::{Arena, Node, Text, object};
 
 /// A key that marks an envelope, and the path to what it holds: OpenAI's, Anthropic's and Gemini's.
-const PLACES: [(&str, &str); 9] = [
+const PLACES: [(&str, &str); 10] = [
     ("custom_id", "body"),
     ("custom_id", "response.body"),
     ("custom_id", "params"),
     ("custom_id", "result.message"),
     ("key", "request"),
     ("key", "response"),
+    ("request", "request"),
     ("recordId", "modelInput"),
     ("preferred_output", "input"),
     ("non_preferred_output", "input"),
@@ -34,6 +35,14 @@ pub struct Envelope<'a> {
 impl<'a> Envelope<'a> {
     #[inline]
     pub fn of(record: Node<'a>) -> Option<Self> {
+        let url = record.get("url").word();
+        if url.starts_with("/v1/")
+            && !["/chat/completions", "/responses", "/messages"]
+                .iter()
+                .any(|end| url.ends_with(end))
+        {
+            return None;
+        }
         let mut marked = PLACES
             .iter()
             .filter(|(mark, _)| record.has(mark) && !record.has("messages"));

@@ -142,9 +142,7 @@ fn unread(record: Node<'_>) -> Option<&'static str> {
     let is_other = record.is_object() && !record.has("messages") && !is_message(record);
     Some(match () {
         _ if is_list("chat_messages") => "a conversation of a Claude.ai export",
-        _ if is_other && record.has("custom_id") => {
-            "a line of a batch file that has no request or reply"
-        }
+        _ if is_other && record.has("custom_id") => "a line of a batch file that has no chat in it",
         _ if record.members().iter().any(|member| {
             ["gen_ai.", "pydantic_ai."]
                 .iter()

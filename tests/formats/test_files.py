@@ -98,3 +98,16 @@ REPLY = turn("assistant", [], type="message", model="small", stop_reason="end_tu
 def test_a_log_of_messages_is_neither_shattered_nor_merged(content, valid, invalid):
     report = batch.validate(put("a.json", content), format="auto")
     assert (report.valid, report.invalid) == (valid, invalid)
+
+
+def test_only_an_export_is_read_without_the_files_beside_it():
+    record = compact({"messages": HELLO})
+    assert batch.validate(zipped({"conversations.json": record, "train.jsonl": record}), format="auto").valid == 2
+
+
+def test_a_datasets_description_and_its_nanoseconds_do_no_harm():
+    parquet, pyarrow = pytest.importorskip("pyarrow.parquet"), pytest.importorskip("pyarrow")
+    put("data/dataset_infos.json", b"{}")
+    times = pyarrow.array([1772530865_000000001], pyarrow.timestamp("ns", "UTC"))
+    parquet.write_table(pyarrow.table({"messages": [HELLO], "created_at": times}), "data/train.parquet")
+    assert found("data", format="auto")[0][1].metadata == {"createdAt": "2026-03-03T09:41:05+00:00"}

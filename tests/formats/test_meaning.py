@@ -209,6 +209,7 @@ def test_a_line_of_a_batch_keeps_its_envelope(record):
         ({"uuid": "a", "chat_messages": []}, "Claude.ai"),
         ({"custom_id": "a", "response": None, "error": {}}, "batch file"),
         ({"input": [turn("user", "Hi")], "output": turn("assistant", "Hello")}, "span of a trace"),
+        ({"custom_id": "a", "url": "/v1/embeddings", "body": {"model": "small", "input": "Hi"}}, "batch file"),
         ({"instruction": "Greet", "input": "", "output": "Hello"}, "Alpaca"),
         ([{"role": "user", "parts": [{"type": "text", "content": "Hi"}]}], "OpenTelemetry"),
     ],
@@ -265,3 +266,51 @@ def test_a_reply_names_calls_and_tools_as_the_export_did():
     assert (parts(thread, "tool_result")[0].call_id, thread.tool_call("k").name) == ("a:0", "rail.book")
     again, _ = exported(formats.anthropic, thread)
     assert (again["tools"], again["messages"][-1]["content"][0]["name"]) == (request["tools"], "rail_book")
+
+
+QUESTION, ANSWER = of.content("user", {"text": "Hi"}), of.content("model", {"text": "Hello"})
+
+
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [
+        ("vercel", {"messages": [of.ui("u", "user", content="Be brief.")]}),
+        ("vercel", {"messages": [of.ui("a", "assistant", of.STEP, content="Be brief.", reasoning="Hm.")]}),
+        ("gemini", {"model": "small", "contents": "Hi", "config": {"system_instruction": "Be brief.", "seed": 1}}),
+        ("sharegpt", of.row(("human", "Hi"), system_prompt="Be brief.")),
+    ],
+)
+def test_words_in_a_second_place_are_read(name, record):
+    assert round_trip(FORMATS[name], record).messages[0].text == "Be brief."
+
+
+@pytest.mark.parametrize("request_", [{"contents": [QUESTION]}, {"request": {"contents": [QUESTION]}}])
+def test_a_reply_that_is_logged_beside_its_request_is_not_dropped_in_silence(request_):
+    with refused("would_lose"):
+        formats.openai.write(round_trip(formats.gemini, request_ | {"response": {"candidates": [{"content": ANSWER}]}}))
+
+
+def test_the_calls_that_geminis_sdk_made_by_itself_are_added():
+    steps = of.GEMINI["agent"]["contents"][1:3]
+    reply = {"candidates": [{"content": ANSWER}], "automaticFunctionCallingHistory": [QUESTION, *steps]}
+    thread = formats.gemini.read(reply, after=formats.gemini.read([QUESTION]))
+    assert formats.gemini.write(thread)["contents"] == [QUESTION, *steps, ANSWER]
+
+
+def test_a_signature_does_not_lose_its_maker_on_the_way_through_bit():
+    assert '"sig"' not in json.dumps(exported(formats.bit, read("responses/agent"))[0])
+
+
+def test_a_tools_lone_message_is_thinking_or_is_labelled():
+    nodes = [
+        ("u", "root", "user", "Hi", {}),
+        ("t", "u", "tool", "Hm.", {"author": {"role": "tool", "name": "a8km123"}}),
+    ]
+    record = of.export(*nodes, ("q", "t", "tool", "A quotation", {}), current="q")
+    record["mapping"]["q"]["parent"] = None
+    imported = round_trip(formats.chatgpt, record)
+    assert parts(imported, "reasoning")[0].text == "Hm."
+    assert exported(formats.openai, imported)[0]["messages"] == [
+        turn("user", "Hi"),
+        turn("user", "[from a tool]\nA quotation"),
+    ]

@@ -7,6 +7,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from .extras import needs_extra
 _PIECE = 1 << 20
 _COLUMNS = ("messages", "conversations", "conversation", "contents")
 _EXPORTED = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
+_IS_EXPORT = re.compile(rb'"mapping"|"chat_messages"|\A\s*\[\s*]')
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,11 @@ def zip_members(path: str) -> dict[str, int]:
     except zipfile.BadZipFile as error:
         raise ValueError(f"{path}: {error}; if it is a download, it may not have finished") from None
     names = sorted(name for name in sizes if not name.startswith("__MACOSX/"))
-    return {name: sizes[name] for name in list(filter(_EXPORTED.fullmatch, names)) or names}
+    exported = list(filter(_EXPORTED.fullmatch, names))
+    with suppress(ValueError):  # its reader will say what is wrong with it
+        if exported and not _IS_EXPORT.search(next(ZipMember(exported[0]).pieces(path), b"")):
+            exported.clear()
+    return {name: sizes[name] for name in exported or names}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +63,7 @@ class ParquetRows:
         try:
             with _parquet_file(path) as file:
                 for rows in file.iter_batches(batch_size=128, use_threads=False):
-                    yield "".join(f"{encode(_unpadded(row))}\n" for row in rows.to_pylist()).encode()
+                    yield "".join(f"{encode(_unpadded(row))}\n" for row in _values(rows)).encode()
         except (pyarrow.ArrowException, OSError) as error:
             raise ValueError(f"the Parquet file is unreadable from here on: {error}") from None
 
@@ -78,6 +84,18 @@ def _parquet_file(path: str) -> Any:
         return pyarrow.parquet.ParquetFile(path, buffer_size=_PIECE, pre_buffer=False)
     except pyarrow.ArrowInvalid as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _values(rows: Any) -> list[Any]:
+    """Python's times have no nanoseconds."""
+    import pyarrow
+
+    def held(field: Any) -> Any:
+        is_time = pyarrow.types.is_timestamp(field.type)
+        return field.with_type(pyarrow.timestamp("us", field.type.tz and "UTC")) if is_time else field
+
+    values: list[Any] = rows.cast(pyarrow.schema(map(held, rows.schema)), safe=False).to_pylist()
+    return values
 
 
 def _unpadded(value: Any) -> Any:

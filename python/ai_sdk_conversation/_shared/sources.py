@@ -19,6 +19,7 @@ Path: TypeAlias = str | os.PathLike[str]
 COMPRESSIONS = (".gz", ".zst")
 LINES = (".jsonl", ".ndjson")
 READABLE = (".json", *LINES)
+_ABOUT_A_DATASET = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
 
 
 def suffixes(path: Path) -> tuple[str, str]:
@@ -125,8 +126,11 @@ def _contents(file: Shard) -> list[Shard]:
 
 
 def _files_in(folder: str) -> list[str]:
-    """A dataset's folder has only Parquet, which beside JSON is more likely an output of ours."""
-    return list(_walk(folder, is_readable_name)) or list(_walk(folder, lambda name: name.endswith(".parquet")))
+    """A dataset's folder gives its Parquet files. Beside records in JSON, one is more likely an output of ours."""
+    files = list(_walk(folder, is_readable_name))
+    if any(os.path.basename(file) not in _ABOUT_A_DATASET for file in files):
+        return files
+    return list(_walk(folder, lambda name: name.endswith(".parquet"))) or files
 
 
 def _walk(folder: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:

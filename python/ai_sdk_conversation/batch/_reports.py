@@ -93,8 +93,9 @@ class ToolStats:
 
     @property
     def error_rate(self) -> float | None:
-        """Among the calls of which it is known. None if there are none."""
-        return self.errors / known if (known := self.calls - self.unknown) else None
+        """Among the calls of which it is known. None if there are none, or only the failures say so."""
+        known = self.calls - self.unknown
+        return None if self.unknown and known == self.errors else self.errors / known
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ _NAMED = 10
 def register(commands: Commands) -> None:
     description = "Show conversations in a browser, on this machine only. With --responder it is a live chat."
     parser = commands.add_parser("serve", help="show conversations in a browser", description=description)
-    parser.add_argument("source", metavar="SOURCE", help="a store, a folder, or a file of snapshots")
+    parser.add_argument("source", metavar="SOURCE", help="a store, a folder, or a file in any format")
     add_scope_option(parser)
     add_format_option(parser)
     parser.add_argument("--responder", metavar="MODULE:FUNCTION", help="the async function that writes the replies")

@@ -70,7 +70,7 @@ def _sections(stats: batch.Stats) -> Iterator[str]:
 
 def _failures(tool: batch.ToolStats) -> str:
     if tool.error_rate is None:
-        return "failures unknown"
+        return f"at least {tool.errors:,} failed" if tool.errors else "failures unknown"
     return f"{tool.errors:,} failed, {tool.error_rate:.1%}" + (f"; {tool.unknown:,} unknown" if tool.unknown else "")
 
 

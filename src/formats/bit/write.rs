@@ -3,10 +3,11 @@
 use super::NAME;
 use super::values::{self, NO_TIME, report_dropped};
 use super::work::List;
+use crate::formats::Format;
 use crate::formats::defect::Defect;
 use crate::formats::media::UNKNOWN_TYPE;
 use crate::formats::transcript::*;
-use crate::formats::writing::{Writing, fold};
+use crate::formats::writing::{Signer, Writing, fold};
 use crate::json::tree::{Arena, Map, Node, Parser, Style, Text, object, text};
 use crate::schema::base64::decoded_length;
 
@@ -240,11 +241,23 @@ impl<'a> Writer<'a, '_> {
                 HELD,
                 &[],
             ),
-            Body::Reasoning { text, signature } => (
-                object!(arena, "partId": id, "kind": "reasoning", "text": text, "signature": signature),
-                HELD,
-                &["signature"],
-            ),
+            Body::Reasoning { text, signature } => {
+                // Bit does not say whose a signature is, and one without a maker is taken for Anthropic's.
+                let is_providers =
+                    Format::of(part.kept.wire).is_some_and(|format| format.provider.is_some());
+                let signature = signature
+                    .filter(|_| !is_providers || self.cx.signer(part) == Signer::Anthropic);
+                let written = object!(arena, "partId": id, "kind": "reasoning", "text": text, "signature": signature);
+                (
+                    written,
+                    HELD,
+                    if signature.is_some() {
+                        &["signature"]
+                    } else {
+                        &[]
+                    },
+                )
+            }
             Body::File(file)
                 if file.is_stand_in()
                     || file.base64().is_none() && Node::from(file.uri()).is_empty() =>

@@ -92,10 +92,10 @@ pub fn write<'a>(cx: &mut Writing<'a>, parts: &[&Part<'a>]) -> Node<'a> {
             (Body::Text(text) | Body::Reasoning { text, .. }, _) if slot == "thoughts" => {
                 Some(object!(arena, "content": text))
             }
-            (Body::Text(text), _) if part.kept.is("is_object") => {
+            (Body::Text(text) | Body::Reasoning { text, .. }, _) if part.kept.is("is_object") => {
                 Some(object!(arena, "text": text))
             }
-            (Body::Text(text), _) => Some(text.into()),
+            (Body::Text(text) | Body::Reasoning { text, .. }, _) => Some(text.into()),
             (Body::File(file), _) if !file.is_stand_in() => file
                 .url(arena)
                 .map(|url| object!(arena, "asset_pointer": url)),

@@ -11,7 +11,10 @@ use crate::formats::transcript::{
     Arguments, Body, Call, Content, File, FileKind, Outcome, Part, Role,
 };
 use crate::json::describe;
-use crate::json::tree::{Arena, Keys, Member, Node, Pile, Text, object};
+use crate::json::tree::{Arena, Keys, Map, Member, Node, Pile, Text, object};
+
+/// The first reasoning models have their thoughts as messages of this tool.
+const THINKER: &str = "a8km123";
 
 pub fn record<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
     let (arena, mapping) = (cx.arena, expect::object(record)?.get("mapping"));
@@ -28,6 +31,8 @@ pub fn record<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
         let role = expect::object(first.value.get("author"))
             .and_then(|author| chat::role(arena, author))
             .map_err(within)?;
+        let is_thinking =
+            role == Role::Tool && first.value.get("author").get("name").word() == THINKER;
         let is_tool = |node: &&Member<'a>| node.value.get("author").get("role").word() == "tool";
         let (taken, call) = match open.take() {
             Some(call) if is_tool(&first) => (rest.iter().take_while(is_tool).count(), Some(call)),
@@ -38,6 +43,7 @@ pub fn record<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
         match call {
             Some(call) => results(cx, call, run),
             None if !is_turn(role, first.value) => continue,
+            None if is_thinking => thinking(cx, *first),
             None => open = message(cx, role, *first),
         }
         nodes.extend(run.iter().map(|node| Node::from(node.key)));
@@ -72,6 +78,14 @@ fn current_branch<'a>(arena: &'a Arena, record: Node<'a>) -> Result<Pile<'a, Mem
             .filter(|&at| all[at].value.get("children").is_empty())
             .max_by_key(time)
     };
+    let mut parents = Map::default();
+    for (at, node) in all.iter().enumerate() {
+        node.value
+            .get("children")
+            .items()
+            .iter()
+            .for_each(|child| _ = parents.insert(child.text(), at));
+    }
     let mut at = named(record.get("current_node")).or_else(newest_leaf);
     for _ in 0..all.len() {
         let Some(Member { key, value: node }) = at.map(|at| all[at]) else {
@@ -82,7 +96,7 @@ fn current_branch<'a>(arena: &'a Arena, record: Node<'a>) -> Result<Pile<'a, Mem
                 .is_object()
                 .then(|| Member::new(key, node.get("message"))),
         );
-        at = named(node.get("parent"));
+        at = named(node.get("parent")).or_else(|| parents.get(&Some(key)).copied());
     }
     if at.is_some() {
         return Err(expect::wrong_format("a node is its own ancestor").within(".mapping"));
@@ -119,6 +133,20 @@ fn is_turn(role: Role, message: Node<'_>) -> bool {
                 .get("content_type")
                 .word()
                 .ends_with("editable_context")
+}
+
+fn thinking<'a>(cx: &mut Reading<'a>, Member { key, value: source }: Member<'a>) {
+    let mut parts = cx.arena.pile_for(1);
+    content::read(cx, source.get("content"), true, &mut parts);
+    for part in parts.iter_mut() {
+        if let Body::Text(text) = part.body {
+            part.body = Body::Reasoning {
+                text,
+                signature: None,
+            };
+        }
+    }
+    add(cx, Role::Assistant, key, source, parts);
 }
 
 /// Adds a message, and gives its call if it is one.

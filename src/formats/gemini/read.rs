@@ -30,20 +30,32 @@ pub fn record<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
         listed.kept.source = record;
         listed.kept.set(arena, flag, true);
     }
-    let key = SYSTEM.spelled(SYSTEM.is_snake_in(record).is_some());
-    match record.get(key) {
+    // An SDK's call has it among its options.
+    let is_option = SYSTEM.of(record).is_nothing() && !SYSTEM.of(record.get("config")).is_empty();
+    let holder = if is_option {
+        record.get("config")
+    } else {
+        record
+    };
+    listed
+        .kept
+        .set(arena, "is_option", is_option.then_some(true));
+    let key = SYSTEM.spelled(SYSTEM.is_snake_in(holder).is_some());
+    match holder.get(key) {
         Node::Text(text) if !text.is_blank() => {
             cx.add_prompt(text).kept.set(arena, "is_text", true)
         }
         system if !system.get("parts").is_empty() => {
-            content(cx, system, Role::System).map_err(|error| error.within(&format!(".{key}")))?;
+            content(cx, system, Role::System).map_err(|error| {
+                error.within(&format!("{}.{key}", if is_option { ".config" } else { "" }))
+            })?;
             cx.messages()[0].kept.set(arena, IS_PROMPT, true);
         }
         _ => {}
     }
     listed
         .kept
-        .set(arena, "is_snake", SYSTEM.is_snake_in(record));
+        .set(arena, "is_snake", SYSTEM.is_snake_in(holder));
     listed.each(|source| {
         content(
             cx,
@@ -62,6 +74,38 @@ pub fn record<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
 fn reply<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
     let (arena, all) = (cx.arena, record.get("candidates").items());
     let first = record.get("candidates").first();
+    if cx.is_adding() {
+        // The SDK's own loop of calls follows the request that it repeats.
+        let steps = Key(
+            "automaticFunctionCallingHistory",
+            "automatic_function_calling_history",
+        )
+        .of(record)
+        .items();
+        let is_request = |step: &Node<'_>| {
+            step.get("role").word() != "model"
+                && !step
+                    .get("parts")
+                    .items()
+                    .iter()
+                    .any(|part| RESULT.of(*part).is_object())
+        };
+        for &step in &steps[steps
+            .iter()
+            .rposition(is_request)
+            .map_or(0, |last| last + 1)..]
+        {
+            content(
+                cx,
+                step,
+                if step.get("role").word() == "model" {
+                    Role::Assistant
+                } else {
+                    Role::User
+                },
+            )?;
+        }
+    }
     if first.get("content").is_object() {
         content(cx, first.get("content"), Role::Assistant)
             .map_err(|error| error.within(".candidates[0].content"))?;
@@ -107,9 +151,10 @@ fn reply<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
             each
         }
     });
-    let beside = cx
-        .is_adding()
-        .then(|| arena.with(record, "candidates", arena.list(bare)));
+    let beside = cx.is_adding().then(|| {
+        let rest = arena.filtered(record, |member| !member.key.body().starts_with("automatic"));
+        arena.with(rest, "candidates", arena.list(bare))
+    });
     Ok(Head {
         id: own_id(Key("responseId", "response_id").of(record)),
         whole: record,

@@ -80,8 +80,14 @@ pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {
     let defined = arena
         .list((!declared.is_empty()).then(|| object!(arena, "functionDeclarations": declared)));
     let (system_key, key) = (SYSTEM.spelled(kept.is("is_snake")), cx.list_key("contents"));
+    let system = object!(arena, system_key: system);
+    let beside = if kept.is("is_option") {
+        object!(arena, "config": system)
+    } else {
+        system
+    };
     cx.request(
-        object!(arena, system_key: system, key: contents),
+        arena.updated(beside, object!(arena, key: contents).members()),
         defined,
         &tools,
     )

@@ -180,7 +180,7 @@ pub fn refuse_dialect(block: Node<'_>) -> Result<()> {
             | "function_call"
             | "function_call_output"
     );
-    let has_words = ["text", "value"]
+    let has_words = ["text", "value", "transcript"]
         .iter()
         .any(|key| !block.get(key).is_empty());
     let is_untyped = kind.is_empty() && !block.is_empty();

@@ -40,8 +40,13 @@ impl<'a> Ids<'a> {
 /// A text that is not blank, or an integer, as an id.
 pub fn own_id(value: Node<'_>) -> Option<Text<'_>> {
     match value {
-        Node::Number(literal) if literal.bytes().all(|byte| byte.is_ascii_digit()) => {
-            Some(Text::trusted(literal))
+        // A spreadsheet or a data frame writes 7 as 7.0.
+        Node::Number(literal) => {
+            let whole = literal.strip_suffix(".0").unwrap_or(literal);
+            whole
+                .bytes()
+                .all(|byte| byte.is_ascii_digit())
+                .then(|| Text::trusted(whole))
         }
         _ => value.name(),
     }

@@ -10,7 +10,17 @@ use crate::json::tree::{Node, Pile, Text};
 
 pub fn record<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
     let listed = Listed::of(cx.arena, record, &KEYS)?;
-    if let Some(system) = record.get("system").filled() {
+    let key = if record.has("system") {
+        "system"
+    } else {
+        "system_prompt"
+    };
+    if let Some(system) = record.get(key).filled() {
+        listed.kept.set(
+            cx.arena,
+            "has_prompt_key",
+            (key != "system").then_some(true),
+        );
         cx.add_prompt(system);
     }
     let mut open = 0;
@@ -39,7 +49,7 @@ pub fn record<'a>(cx: &mut Reading<'a>, record: Node<'a>) -> Result<Head<'a>> {
         cx.add(number, role, parts, kept);
         Ok(())
     })?;
-    Ok(listed.head(cx, "system"))
+    Ok(listed.head(cx, key))
 }
 
 fn calls<'a>(

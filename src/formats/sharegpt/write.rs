@@ -46,8 +46,13 @@ pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {
     );
     let defined = (!defined.is_empty()).then(|| arena.json_text(defined, SPACED));
     let (id, key) = (cx.foreign_id(), cx.list_key(KEYS[0]));
+    let system_key = if cx.transcript.kept.is("has_prompt_key") {
+        "system_prompt"
+    } else {
+        "system"
+    };
     cx.request(
-        object!(arena, "id": id, "system": system, key: turns),
+        object!(arena, "id": id, system_key: system, key: turns),
         defined.into(),
         &tools,
     )

@@ -27,6 +27,29 @@ fn message<'a>(cx: &mut Reading<'a>, source: Node<'a>) -> Result<()> {
             "this is a model's message, and no UI message",
         ));
     }
+    // Version 4 repeats the words of its parts in these fields, or has them only there.
+    let lacks = |kind| {
+        !source
+            .get("parts")
+            .items()
+            .iter()
+            .any(|part| part.get("type").word() == kind)
+    };
+    let thought = source
+        .get("reasoning")
+        .filled()
+        .filter(|_| lacks("reasoning"));
+    parts.extend(thought.map(|text| {
+        cx.hinted(
+            Body::Reasoning {
+                text,
+                signature: None,
+            },
+            Node::Absent,
+            "slot",
+            "reasoning",
+        )
+    }));
     if source.has("parts") {
         steps(cx, source.get("parts"), &mut parts)?;
         let has_invocations = source
@@ -43,6 +66,8 @@ fn message<'a>(cx: &mut Reading<'a>, source: Node<'a>) -> Result<()> {
         without_parts(cx, source, &mut parts)?;
         kept.set(arena, "is_flat", true);
     }
+    let words = source.get("content").filled().filter(|_| lacks("text"));
+    parts.extend(words.map(|text| cx.hinted(Body::Text(text), Node::Absent, "slot", "content")));
     for &attachment in source.get(ATTACHMENTS).objects().unwrap_or_default() {
         let body = file(cx, attachment, "contentType", "name");
         let part = body.map_or_else(
@@ -135,7 +160,8 @@ fn without_parts<'a>(
     source: Node<'a>,
     parts: &mut Pile<'a, Part<'a>>,
 ) -> Result<()> {
-    let (text, mut results) = (expect::text(source, "content")?, cx.arena.pile());
+    expect::text(source, "content")?;
+    let mut results = cx.arena.pile();
     expect::each(source.get(INVOCATIONS), ".toolInvocations", |each| {
         let result = tools::read(cx, each, true, parts);
         result
@@ -143,9 +169,6 @@ fn without_parts<'a>(
             .map_err(|()| expect::mismatch("a call with its id, name and state", each))
     })?;
     parts.extend(results.iter().cloned());
-    parts.extend(
-        (!text.is_empty()).then(|| cx.hinted(Body::Text(text), Node::Absent, "slot", "content")),
-    );
     Ok(())
 }
 

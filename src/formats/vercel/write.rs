@@ -50,6 +50,7 @@ struct Slots<'a> {
     attachments: Pile<'a, Node<'a>>,
     invocations: Pile<'a, Node<'a>>,
     content: Pile<'a, Text<'a>>,
+    reasoning: Node<'a>,
 }
 
 impl<'a> Writer<'a, '_> {
@@ -61,6 +62,7 @@ impl<'a> Writer<'a, '_> {
             attachments: arena.pile(),
             invocations: arena.pile(),
             content: arena.pile(),
+            reasoning: Node::Absent,
         };
         for message in run {
             let is_shown = message.kept.is_own() || message.status == "complete";
@@ -111,14 +113,15 @@ impl<'a> Writer<'a, '_> {
             );
         }
         let written = object!(arena,
-            "id": first.id,
-            "role": if is_reply { "assistant" } else if first.role == Role::System { "system" } else { "user" },
-            "metadata": first.metadata.unless_empty(),
-            "content": is_flat.then(|| arena.joined(slots.content.iter().copied())),
-            "parts": (!is_flat).then_some(slots.parts),
-            INVOCATIONS: Node::from(slots.invocations).unless_empty(),
-            ATTACHMENTS: Node::from(slots.attachments).unless_empty(),
-        );
+                   "id": first.id,
+                   "role": if is_reply { "assistant" } else if first.role == Role::System { "system" } else { "user" },
+                   "metadata": first.metadata.unless_empty(),
+                   "reasoning": slots.reasoning,
+        "content": (is_flat || !slots.content.is_empty()).then(|| arena.joined(slots.content.iter().copied())),
+                   "parts": (!is_flat).then_some(slots.parts),
+                   INVOCATIONS: Node::from(slots.invocations).unless_empty(),
+                   ATTACHMENTS: Node::from(slots.attachments).unless_empty(),
+               );
         let written = self.cx.settle(&first.kept, first.at, written);
         Some(self.cx.encodable(first, written))
     }
@@ -152,6 +155,7 @@ impl<'a> Writer<'a, '_> {
                 (None, _) => self.cx.lose_part(part, ""),
                 (Some(written), INVOCATIONS) => slots.invocations.push(written),
                 (Some(written), ATTACHMENTS) => slots.attachments.push(written),
+                (Some(written), "reasoning") => slots.reasoning = written.get("text"),
                 (Some(written), "content") => slots.content.extend(written.get("text").text()),
                 (Some(written), _) => {
                     if std::mem::take(&mut begins_step) || part.kept.is(BEGINS_STEP) {

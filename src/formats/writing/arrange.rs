@@ -16,7 +16,7 @@ use crate::formats::hints::{BEGINS_STEP, Kept};
 use crate::formats::transcript::{
     Approval, At, Body, Call, Decision, Message, Outcome, Part, Role,
 };
-use crate::json::tree::{Map, Node, Pile, Text};
+use crate::json::tree::{Map, Node, Pile, Text, text};
 
 /// Where providers differ.
 pub struct Rules {
@@ -331,6 +331,13 @@ impl<'a> Arranger<'a, '_> {
         let role = match message.role {
             Role::Tool if self.cx.may_mend(part.at, Defect::OrphanResult) => Role::User,
             role => role,
+        };
+        let part = match part.body {
+            Body::Text(text) if role != message.role => self.cx.arena.keep(Part {
+                body: Body::Text(text!(self.cx.arena, "[from a tool]\\n{text}")),
+                ..part.clone()
+            }),
+            _ => part,
         };
         let fits = match part.body {
             Body::Text(_) | Body::Opaque { .. } => true,

@@ -41,7 +41,13 @@ const BOOKKEEPING: [&str; 5] = ["id", "type", OUTPUT_MARK, "x-blobs", TRIMMED];
 /// The flag of a result that said it failed, in a format that has no field for that.
 pub const HAS_ERROR_FLAG: &str = "has_error_flag";
 /// Fields in which hosts and datasets keep replies or files that no reader maps.
-const UNREAD_CONTENT: [&str; 11] = [
+const UNREAD_CONTENT: &[&str] = &[
+    "image",
+    "video",
+    "candidates",
+    "automaticFunctionCallingHistory",
+    "automatic_function_calling_history",
+    "system_prompt",
     "images",
     "audios",
     "videos",
@@ -190,10 +196,13 @@ impl<'a> Writing<'a> {
             hints.get("around"),
         ]
         .map(|residue| residue::added_names(self.arena, residue));
-        let is_content = own
-            .iter()
-            .chain(around.iter())
-            .any(|name| UNREAD_CONTENT.contains(&name.body()));
+        let added = [hints, hints.get("around")]
+            .into_iter()
+            .flat_map(|residue| residue.get(residue::ADDED).members());
+        let is_reply = |member: &Member<'a>| member.key == "response" && member.value.is_object();
+        let is_content = added
+            .filter(|member| !member.value.is_empty())
+            .any(|member| UNREAD_CONTENT.contains(&member.key.body()) || is_reply(member));
         let names = [&more, &own, &item, &around]
             .into_iter()
             .flat_map(|names| names.iter())
