@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=loadfile
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test test-minimum test-sanitized lint format bench bench-check fuzz
+.PHONY: build build-tests demo test test-minimum test-sanitized lint lint-rust format bench bench-check fuzz
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -21,9 +21,15 @@ demo: build
 	$(BIN)/python examples/tour.py
 	$(BIN)/aiconv show examples/trip.json
 
-test: build
+FUZZ_CRATE := --manifest-path fuzz/Cargo.toml --no-default-features
+
+build-tests:
+	cargo test --locked --no-run
+	cargo test --locked --no-run --lib $(FUZZ_CRATE)
+
+test: build build-tests
 	cargo test --locked
-	cargo test --locked --manifest-path fuzz/Cargo.toml --lib
+	cargo test --locked --lib $(FUZZ_CRATE)
 	$(BIN)/pytest $(PARALLEL)
 
 # A second environment has the extras at the minimums of pyproject.toml, and the package as `build` left it.
@@ -54,11 +60,13 @@ test-sanitized: build
 		PYTHONPATH=$(abspath $(SANITIZED)/python) $(BIN)/pytest $(PARALLEL) tests/codec \
 		--ignore=tests/codec/test_hostile.py --ignore=tests/codec/test_out_of_memory.py $(ARGS)
 
-lint: build
+lint-rust: $(VENV)/.ready
 	cargo fmt --check
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --all-targets --all-features -- --deny warnings
-	cargo clippy --locked --all-targets --manifest-path fuzz/Cargo.toml -- --deny warnings
+	cargo clippy --locked --all-targets $(FUZZ_CRATE) -- --deny warnings
+
+lint: build lint-rust
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-cache

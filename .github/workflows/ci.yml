@@ -57,6 +57,20 @@ jobs:
       - run: sudo apt-get update --quiet && sudo apt-get install --quiet --yes postgresql pgbouncer
       - run: make test PYTHON=python
 
+  sanitized:
+    name: The codec under AddressSanitizer
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: make test-sanitized PYTHON=python
+
   wheel:
     name: Wheel for ${{ matrix.python }} on ${{ matrix.platform.target }}
     runs-on: ${{ matrix.platform.runner }}

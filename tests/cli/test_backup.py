@@ -60,8 +60,9 @@ def test_a_backup_goes_through_a_pipe_without_its_report(saved, name):
     ("options", "added"), [("-o /dev/stdout", good("new")), ("-o out.jsonl --rejects /dev/fd/1", BAD_ROLE)]
 )
 def test_the_report_stays_out_of_a_file_that_the_shell_opened(options, added):
+    source = put("in.jsonl", lines(good("new"), BAD_ROLE) if "--rejects" in options else added)
     with open(put("all.jsonl", lines(good("old"))), "ab") as file:
-        status, _, err = in_own_process("convert", put("in.jsonl", added), *options.split(), stdout=file)
+        status, _, err = in_own_process("convert", source, *options.split(), stdout=file)
     assert (status, "Wrote" in err, Path("all.jsonl").read_bytes()) == (0, True, lines(good("old"), added))
 
 
@@ -118,8 +119,9 @@ def test_an_empty_result_replaces_a_file_only_on_request(aiconv, source, target)
     before, command = tree(), ["convert", *source.split(), "-o", target]
     status, _, err = aiconv(*command)
     assert (status, "--allow-empty" in err, batch.validate(target).valid, tree()) == (2, True, 1, before)
-    assert (aiconv(*command, "--allow-empty")[0], batch.validate(target).records) == (0, 0)
-    assert aiconv(*command)[0] == 0
+    expected = 1 if source.startswith("bad") else 0
+    assert (aiconv(*command, "--allow-empty")[0], batch.validate(target).records) == (expected, 0)
+    assert aiconv(*command)[0] == expected
 
 
 def test_a_pipe_that_gave_nothing_replaces_no_file():

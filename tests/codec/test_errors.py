@@ -70,7 +70,7 @@ CALLS = {
     "cycle": (lambda: conversation(metadata=cyclic()), "$.metadata.v", "contains itself"),
     "reserved_name": (lambda: conversation(extra={"id": 1}), "$.id", "extension field"),
     "raw_mismatch": (lambda: api.UnknownPart(id="p", type="x", raw={"id": "p"}), "$.type", "raw must"),
-    "wrong_format": (lambda: formats.openai.read(document()), "$", "this is a snapshot"),
+    "wrong_format": (lambda: formats.openai.read(document()), "$", "looks like a snapshot of ours"),
 }
 
 
@@ -116,7 +116,9 @@ def test_every_code_has_a_case_here():
     declared = re.findall(r'^    \w+ "(\w+)",$', (ROOT / "src" / "error.rs").read_text("utf-8"), re.MULTILINE)
     here = {row[0] for row in DOCUMENTS} | CALLS.keys() | {row[1] for row in SYNTAX.values()}
     # These take a short supply of memory, or files: see batch/test_limits.py and batch/test_input.py.
-    assert here == set(declared) - {"out_of_memory", "damaged_stream", "unreadable"}
+    elsewhere = {"out_of_memory", "damaged_stream", "unreadable"}
+    # These are an export's: see formats/test_mutations.py and formats/test_sending.py.
+    assert here == set(declared) - elsewhere - {"damaged_import", "would_lose"}
 
 
 @pytest.mark.parametrize("indent", [None, 1])

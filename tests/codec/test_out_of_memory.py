@@ -39,7 +39,7 @@ with open("all.jsonl", "wb") as file:
     file.write(data)
 batch.write([Conversation(id="c", messages=[])] * 20_000, "short.jsonl.gz")
 # Rows are asked of the core, since pyarrow has its own ways with memory.
-Shard = collections.namedtuple("Shard", "name path is_named_lines span")
+Shard = collections.namedtuple("Shard", "name path is_named_lines span pieces")
 
 def hoard(make):
     kept = None
@@ -121,7 +121,7 @@ CALLS = [
     "batch.stats('all.jsonl', workers=1)",
     "batch.transform(None, 'all.jsonl', target='out.jsonl.gz', workers=1)",
     "list(batch.scan('short.jsonl.gz', workers=1))",
-    "list(_core._RunningJob([Shard('all.jsonl', 'all.jsonl', True, None)], 'rows', 1, 1 << 30, False, None))",
+    "list(_core._RunningJob([Shard('', 'all.jsonl', True, None, None)], 'rows', 1, 1 << 30, False, 'snapshot', None))",
 ]
 SUCCEEDED, RAN_OUT = 0, 1
 
