@@ -1,4 +1,4 @@
-"""The JSON of LangChain's messages. For its objects, see `integrations.langchain`."""
+"""The JSON of LangChain's messages."""
 
 from ._format import Format
 

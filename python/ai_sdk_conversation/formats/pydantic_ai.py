@@ -1,4 +1,4 @@
-"""The JSON of pydantic-ai's messages. For its objects, see `integrations.pydantic_ai`."""
+"""The JSON of pydantic-ai's messages."""
 
 from ._format import Format
 
