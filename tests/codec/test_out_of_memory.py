@@ -43,7 +43,7 @@ Shard = collections.namedtuple("Shard", "name path is_named_lines span pieces")
 
 def hoard(make):
     kept = None
-    for n in range(5_000):
+    for n in range(5_000 if sys.argv[1] == "many" else 20):
         kept = (kept, make(n))
 
 def refusal(text):
