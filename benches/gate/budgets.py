@@ -14,6 +14,9 @@ from .count import GateError
 FILE = Path(__file__).with_name("budgets.json")
 # A gain beyond this fails too: a budget left that slack would let a 20% slowdown through.
 TOLERANCE = 0.08
+# A change counts against at least this budget. A dump is little but one copy, and the state of the C heap alone moves
+# its total by a fifth. A second copy still fails.
+LEAST = {"own": 0, "total": 0.075}
 Ratios = dict[str, dict[str, float]]
 
 
@@ -56,7 +59,11 @@ def changes(measured: Ratios, budgets: Ratios, measures: tuple[str, ...]) -> Rat
     """How far each ratio is above its budget, as a fraction."""
     if unmatched := measured.keys() ^ budgets.keys():
         raise GateError(f"the budgets and the benchmarks differ in {sorted(unmatched)}: run --update")
-    return {cell: {key: measured[cell][key] / budgets[cell][key] - 1 for key in measures} for cell in measured}
+
+    def change(cell: str, key: str) -> float:
+        return (measured[cell][key] - budgets[cell][key]) / max(budgets[cell][key], LEAST[key])
+
+    return {cell: {key: change(cell, key) for key in measures} for cell in measured}
 
 
 def verdict(change: dict[str, float]) -> str:
