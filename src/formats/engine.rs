@@ -6,7 +6,7 @@ use super::reading::{Reading, UNSEEN_ID, content_id};
 use super::recognise::Fit;
 use super::transcript::seal::Sealer;
 use super::transcript::{At, Message, Transcript, open};
-use super::writing::{Finding, Loss, Writing, arrange};
+use super::writing::{Finding, Loss, Writing, aliases};
 use super::{FORMATS, Format, Kind, defect::Defects, identify, recognise};
 use crate::error::{Code, Error, Result};
 use crate::json::tree::{Arena, Node, Numbers, Parser, Spacing, Style, Text, print};
@@ -103,7 +103,7 @@ fn read<'a>(
     let with_aliases = |earlier: &'a Transcript<'a>| {
         (
             earlier.messages,
-            arrange::aliases(&mut Writing::new(arena, earlier, Export::to(format))),
+            aliases(&mut Writing::new(arena, earlier, Export::to(format))),
         )
     };
     let (mut reading, envelope) = (

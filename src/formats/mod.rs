@@ -44,8 +44,7 @@ use crate::json::tree::{Arena, Node};
 use crate::model::Message;
 use reading::{Head, Reading};
 use recognise::Fit;
-use writing::arrange::Rules;
-use writing::{Signer, Tools, Writing};
+use writing::{Rules, Signer, Tools, Writing};
 
 /// What options and reports call our own format.
 pub const OWN: &str = "snapshot";
@@ -84,6 +83,21 @@ struct Provider {
     /// Who signed the reasoning that has these hints.
     signer: fn(Node<'_>) -> Signer,
     has_error_flag: bool,
+}
+
+impl Provider {
+    /// An agent framework, whose messages go on to any provider.
+    const FRAMEWORK: Self = Self {
+        rules: Rules {
+            max_id: 40,
+            has_strict_ids: true,
+            takes_files_in_reply: true,
+            ..Rules::LENIENT
+        },
+        tools: |arena, _| Tools::none(arena),
+        signer: Signer::in_hints,
+        has_error_flag: true,
+    };
 }
 
 impl Format {

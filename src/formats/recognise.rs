@@ -128,6 +128,11 @@ pub(super) fn messages_of<'a>(record: Node<'a>) -> impl Iterator<Item = Node<'a>
     listed.chain(is_message(record).then_some(record))
 }
 
+/// Whether it is an empty list of messages, bare or in a record.
+pub(super) fn has_no_messages(record: Node<'_>) -> bool {
+    matches!(record.get("messages").or(record), Node::List([]))
+}
+
 /// The blocks of their content.
 pub(super) fn blocks_of<'a>(record: Node<'a>) -> impl Iterator<Item = Node<'a>> {
     messages_of(record).flat_map(|message| message.get("content").items().iter().copied())

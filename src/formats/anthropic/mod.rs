@@ -5,8 +5,7 @@ mod read;
 mod write;
 
 use super::recognise::{Fit, blocks_of, has_parts, messages_of};
-use super::writing::arrange::Rules;
-use super::writing::{Signer, Tools};
+use super::writing::{Rules, Signer, Tools};
 use super::{Format, Provider};
 use crate::json::tree::{Arena, Node};
 

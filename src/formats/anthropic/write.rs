@@ -6,10 +6,10 @@ use crate::formats::reading::chat::{IS_REPLY, ONE_MESSAGE};
 use crate::formats::transcript::{
     Arguments, At, Body, Call, INPUT_PENDING, Message, Outcome, Part, RAW_INPUT, Role,
 };
-use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
+use crate::formats::writing::arrange::{Arranged, Turn, arrange};
 use crate::formats::writing::chat::is_prompt;
 use crate::formats::writing::outputs::{self, Said};
-use crate::formats::writing::{Tool, Writing};
+use crate::formats::writing::{Calls, Tool, Writing};
 use crate::json::tree::{Arena, Map, Node, Parser, Pile, Style, Text, object};
 
 /// One message of the request, before its residue is applied.

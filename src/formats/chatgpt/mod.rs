@@ -14,8 +14,7 @@ mod read;
 mod write;
 
 use super::recognise::Fit;
-use super::writing::arrange::Rules;
-use super::writing::{Signer, Tools};
+use super::writing::{Rules, Signer, Tools};
 use super::{Format, Provider};
 use crate::json::tree::Node;
 

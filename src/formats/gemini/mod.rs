@@ -9,8 +9,7 @@ mod read;
 mod write;
 
 use super::recognise::{Fit, messages_of};
-use super::writing::arrange::Rules;
-use super::writing::{Signer, Tools};
+use super::writing::{Rules, Signer, Tools};
 use super::{Format, Provider};
 use crate::json::tree::{Arena, Node, Text};
 

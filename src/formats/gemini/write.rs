@@ -5,10 +5,10 @@ use crate::formats::arguments;
 use crate::formats::defect::Defect;
 use crate::formats::hints::residue;
 use crate::formats::transcript::{At, Body, Call, Message, Outcome, Part, Role};
-use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
+use crate::formats::writing::arrange::{Arranged, Turn, arrange};
 use crate::formats::writing::chat::is_prompt;
 use crate::formats::writing::outputs::{self, Said};
-use crate::formats::writing::{Tool, Writing};
+use crate::formats::writing::{Calls, Tool, Writing};
 use crate::json::tree::{Arena, Node, Parser, Pile, Style, Text, object, text};
 
 /// What Google says to put on a turn's first call, if Gemini did not make it.

@@ -3,9 +3,9 @@
 use super::{TWIN, blocks};
 use crate::formats::arguments;
 use crate::formats::transcript::{Body, Call, Message, Outcome, Part, Role};
-use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
+use crate::formats::writing::arrange::{Arranged, Turn, arrange};
 use crate::formats::writing::outputs::{self, Said};
-use crate::formats::writing::{Tools, Writing};
+use crate::formats::writing::{Calls, Tools, Writing};
 use crate::json::tree::{Node, Pile, Style, object};
 
 pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {

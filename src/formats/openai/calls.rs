@@ -5,8 +5,7 @@ use crate::formats::arguments::{self, custom_input};
 use crate::formats::defect::Defect;
 use crate::formats::reading::{Reading, expect};
 use crate::formats::transcript::{Call, Part};
-use crate::formats::writing::Writing;
-use crate::formats::writing::arrange::Sent;
+use crate::formats::writing::{Sent, Writing};
 use crate::json::tree::{Member, Node, object};
 
 /// The slot of the call that preceded `tool_calls`.

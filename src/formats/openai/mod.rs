@@ -9,8 +9,7 @@ mod write;
 
 use super::hints::residue;
 use super::recognise::{Fit, blocks_of, has_parts, list_of, messages_of};
-use super::writing::arrange::Rules;
-use super::writing::{Signer, Tool, Tools};
+use super::writing::{Rules, Signer, Tool, Tools};
 use super::{Format, Provider};
 use crate::json::tree::{Arena, Node, object};
 

@@ -6,10 +6,10 @@ use crate::formats::defect::Defect;
 use crate::formats::hints::residue;
 use crate::formats::reading::chat::{IS_REPLY, ONE_MESSAGE};
 use crate::formats::transcript::{At, Body, Message, Outcome, Part, Role};
-use crate::formats::writing::Writing;
-use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
+use crate::formats::writing::arrange::{Arranged, Turn, arrange};
 use crate::formats::writing::chat::is_prompt;
 use crate::formats::writing::outputs::{self, Said};
+use crate::formats::writing::{Calls, Writing};
 use crate::json::tree::{Arena, Member, Node, Pile, object, text};
 
 /// A field of text, the field of blocks that it may repeat, and the flag of a message where it does.

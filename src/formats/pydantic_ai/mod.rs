@@ -11,9 +11,7 @@ mod files;
 mod read;
 mod write;
 
-use super::recognise::{Fit, messages_of};
-use super::writing::arrange::Rules;
-use super::writing::{Signer, Tools};
+use super::recognise::{Fit, has_no_messages, messages_of};
 use super::{Format, Provider};
 use crate::json::tree::Node;
 
@@ -27,18 +25,7 @@ pub static FORMAT: Format = Format {
     recognises,
     read: read::record,
     write: write::record,
-    provider: Some(Provider {
-        // Its messages go on to any provider.
-        rules: Rules {
-            max_id: 40,
-            has_strict_ids: true,
-            takes_files_in_reply: true,
-            ..Rules::LENIENT
-        },
-        tools: |arena, _| Tools::none(arena),
-        signer: Signer::in_hints,
-        has_error_flag: true,
-    }),
+    provider: Some(Provider::FRAMEWORK),
 };
 
 fn recognises(record: Node<'_>) -> Fit {
@@ -48,7 +35,7 @@ fn recognises(record: Node<'_>) -> Fit {
         {
             Fit::Surely
         }
-        None if matches!(record.get("messages").or(record), Node::List([])) => Fit::Could,
+        None if has_no_messages(record) => Fit::Could,
         _ => Fit::No,
     }
 }

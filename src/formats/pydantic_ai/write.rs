@@ -4,9 +4,9 @@ use super::{NAME, REDACTED, files};
 use crate::formats::arguments;
 use crate::formats::hints::JOINS;
 use crate::formats::transcript::{Body, Outcome, Part, Role};
-use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
+use crate::formats::writing::arrange::{Arranged, Turn, arrange};
 use crate::formats::writing::outputs::{self, Said};
-use crate::formats::writing::{Signer, Tools, Writing};
+use crate::formats::writing::{Calls, Signer, Tools, Writing};
 use crate::json::tree::{Node, Pile, object};
 
 pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {

@@ -16,7 +16,7 @@ use super::media;
 use super::transcript::{
     Arguments, At, Body, Call, Content, File, FileKind, Message, Outcome, Part, Role, Source,
 };
-use super::writing::arrange::Aliases;
+use super::writing::Aliases;
 use crate::json::tree::{Arena, Map, Node, Pile, Text, text};
 use chat::{IS_PROMPT, IS_REPLY};
 

@@ -12,8 +12,7 @@ mod read;
 mod write;
 
 use super::recognise::{Fit, blocks_of, messages_of};
-use super::writing::arrange::Rules;
-use super::writing::{Signer, Tools};
+use super::writing::{Rules, Signer, Tools};
 use super::{Format, Provider};
 use crate::json::tree::{Arena, Node};
 

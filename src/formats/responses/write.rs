@@ -6,10 +6,10 @@ use crate::formats::defect::Defect;
 use crate::formats::hints::JOINS;
 use crate::formats::reading::chat::IS_REPLY;
 use crate::formats::transcript::{Body, Call, Decision, Outcome, Part, Role};
-use crate::formats::writing::arrange::{Arranged, Calls, Turn, arrange};
+use crate::formats::writing::arrange::{Arranged, Turn, arrange};
 use crate::formats::writing::chat::is_prompt;
 use crate::formats::writing::outputs::{self, Said};
-use crate::formats::writing::{Tool, Writing};
+use crate::formats::writing::{Calls, Tool, Writing};
 use crate::json::tree::{Arena, Map, Node, Pile, Text, object};
 
 pub fn record<'a>(cx: &mut Writing<'a>) -> Node<'a> {

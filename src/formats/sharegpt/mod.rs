@@ -9,8 +9,7 @@ mod read;
 mod write;
 
 use super::recognise::{Fit, messages_of};
-use super::writing::Signer;
-use super::writing::arrange::Rules;
+use super::writing::{Rules, Signer};
 use super::{Format, Provider, openai};
 use crate::json::tree::Node;
 

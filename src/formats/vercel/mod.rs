@@ -12,8 +12,7 @@ mod tools;
 mod write;
 
 use super::recognise::{Fit, messages_of};
-use super::writing::arrange::Rules;
-use super::writing::{Signer, Tools};
+use super::writing::{Rules, Signer, Tools};
 use super::{Format, Provider};
 use crate::json::tree::Node;
 

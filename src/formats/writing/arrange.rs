@@ -5,45 +5,16 @@
 //! turns    assistant [call a, call b]   results [a, an error for b]   user "By the window"
 //! ```
 //!
-//! Each call gets one result, straight after its turn, and an id and a name that are acceptable.
+//! Each call gets one result, straight after its turn.
 //! Nothing is blank, and no role has what it cannot hold. Only the last calls may stay open.
 
-use super::names::{self, MAX_NAME, Renamer};
-use super::{Tools, Writing};
+use super::calls::gather;
+use super::{Calls, Rules, Sent, Tools, Writing};
 use crate::formats::Format;
 use crate::formats::defect::Defect;
 use crate::formats::hints::{BEGINS_STEP, Kept};
-use crate::formats::transcript::{
-    Approval, At, Body, Call, Decision, Message, Outcome, Part, Role,
-};
-use crate::json::tree::{Map, Node, Pile, Text, text};
-
-/// Where providers differ.
-pub struct Rules {
-    pub max_id: usize,
-    /// Whether the id of a call is plain and unique in the request, and not only in its message.
-    pub has_strict_ids: bool,
-    /// Whether a blank text is harmless where it was read.
-    pub takes_blank_text: bool,
-    /// Whether the results of one turn go in one message.
-    pub gathers_results: bool,
-    pub takes_files_in_reply: bool,
-    /// Whether the writer sees to the approvals that were read from its format.
-    pub folds_approvals: bool,
-    pub takes_name: fn(Text<'_>) -> bool,
-}
-
-impl Rules {
-    pub const LENIENT: Self = Self {
-        max_id: 256,
-        has_strict_ids: false,
-        takes_blank_text: true,
-        gathers_results: false,
-        takes_files_in_reply: false,
-        folds_approvals: false,
-        takes_name: |name| names::is_plain(name, MAX_NAME),
-    };
-}
+use crate::formats::transcript::{At, Body, Call, Decision, Message, Outcome, Part, Role};
+use crate::json::tree::{Node, Pile, Text, text};
 
 /// Parts of one message that go together.
 pub struct Turn<'a> {
@@ -54,17 +25,6 @@ pub struct Turn<'a> {
     /// Whether these results belong with those before them.
     pub is_gathered: bool,
     pub parts: Pile<'a, &'a Part<'a>>,
-}
-
-/// A call as it is sent.
-pub struct Sent<'a> {
-    pub part: &'a Part<'a>,
-    pub id: Text<'a>,
-    pub name: Text<'a>,
-    /// The result that counts: the last real one, or else one that `recover` made up.
-    result: Option<&'a Part<'a>>,
-    pub approval: Option<(Decision, &'a Part<'a>)>,
-    stage: Stage,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,18 +38,6 @@ enum Stage {
     Answered,
 }
 
-/// By the ids that they have in the conversation.
-pub struct Calls<'a> {
-    sent: Pile<'a, Sent<'a>>,
-    places: Map<Text<'a>, usize>,
-}
-
-impl<'a> Calls<'a> {
-    pub fn get(&self, id: Text<'a>) -> &Sent<'a> {
-        &self.sent[self.places[&id]]
-    }
-}
-
 pub struct Arranged<'a> {
     pub turns: &'a [Turn<'a>],
     pub calls: Calls<'a>,
@@ -98,19 +46,16 @@ pub struct Arranged<'a> {
 }
 
 pub fn arrange<'a>(cx: &mut Writing<'a>) -> Arranged<'a> {
-    let rules = cx
-        .options
-        .format
-        .provider
-        .as_ref()
-        .map_or(&Rules::LENIENT, |provider| &provider.rules);
     let (arena, messages, mut tools) = (cx.arena, cx.transcript.messages, cx.foreign_tools());
-    let calls = gather(cx, rules, &mut tools);
+    let calls = gather(cx, &mut tools);
+    let mut stages = arena.pile_for(calls.sent.len());
+    calls.sent.iter().for_each(|_| stages.push(Stage::Ahead));
     let mut arranger = Arranger {
         stale: cx.stale_messages(),
+        rules: Rules::of(cx.options.format),
         cx,
-        rules,
         calls,
+        stages,
         turns: arena.pile_for(messages.len()),
         due: arena.pile(),
     };
@@ -125,140 +70,12 @@ pub fn arrange<'a>(cx: &mut Writing<'a>) -> Arranged<'a> {
     }
 }
 
-/// How a provider was told of a conversation's calls and tools, and so how its reply will name them.
-#[derive(Default)]
-pub struct Aliases<'a> {
-    /// From our id of a call.
-    pub ids: Map<Text<'a>, Text<'a>>,
-    /// To the true name of a tool.
-    pub names: Map<Text<'a>, Text<'a>>,
-}
-
-pub fn aliases<'a>(cx: &mut Writing<'a>) -> Aliases<'a> {
-    let (mut ids, mut names) = (Map::default(), Map::default());
-    let (true_tools, Arranged { calls, tools, .. }) = (cx.foreign_tools(), arrange(cx));
-    for (sent, call) in calls
-        .sent
-        .iter()
-        .filter_map(|sent| Some((sent, sent.part.call()?)))
-    {
-        ids.insert(call.id, sent.id);
-        if sent.name != call.name {
-            names.insert(sent.name, call.name);
-        }
-    }
-    for (sent, tool) in tools.listed.iter().zip(true_tools.listed.iter()) {
-        names.insert(sent.name, tool.name);
-    }
-    Aliases { ids, names }
-}
-
-/// Names each call, and finds what refers to it.
-fn gather<'a>(cx: &mut Writing<'a>, rules: &Rules, tools: &mut Tools<'a>) -> Calls<'a> {
-    let (arena, transcript) = (cx.arena, cx.transcript);
-    let mut calls = Calls {
-        sent: arena.pile(),
-        places: Map::default(),
-    };
-    let mut ids = Renamer::new(arena, rules.max_id);
-    let mut last_uses = Map::default();
-    for part in transcript.parts() {
-        if let Body::Call(call) = part.body {
-            let id = part.kept.get("id").text().unwrap_or(call.id);
-            let is_free = ids.reserve(id);
-            let is_acceptable = match rules.has_strict_ids {
-                true => is_free && names::is_plain(id, rules.max_id),
-                false => {
-                    let is_repeated =
-                        last_uses.insert(id, part.at.message) == Some(part.at.message);
-                    !is_repeated
-                        && (is_free || cx.is_own(part))
-                        && !id.is_blank()
-                        && id.body().len() <= rules.max_id
-                        && !id.has_surrogate()
-                }
-            };
-            let is_kept = is_acceptable || !cx.may_mend(part.at, Defect::CallId);
-            calls.places.insert(call.id, calls.sent.len());
-            calls.sent.push(Sent {
-                part,
-                id: if is_kept { id } else { ids.renamed(call.id) },
-                name: call.name,
-                result: None,
-                approval: None,
-                stage: Stage::Ahead,
-            });
-        }
-    }
-    rename_tools(cx, rules, &mut calls.sent, tools);
-    for part in transcript.parts() {
-        match part.body {
-            Body::Result(result) if !result.is_preliminary => {
-                let sent = &mut calls.sent[calls.places[&result.call_id]];
-                if !result.is_synthetic || sent.result.is_none() {
-                    sent.result = Some(part);
-                }
-            }
-            Body::Approval(Approval {
-                call_id, decision, ..
-            }) => {
-                let approval = &mut calls.sent[calls.places[&call_id]].approval;
-                if approval.is_none_or(|(earlier, _)| earlier <= decision) {
-                    *approval = Some((decision, part));
-                }
-            }
-            _ => {}
-        }
-    }
-    calls
-}
-
-/// A name that the format's own record defines has been taken by its host, and stays.
-fn rename_tools<'a>(
-    cx: &mut Writing<'a>,
-    rules: &Rules,
-    calls: &mut [Sent<'a>],
-    tools: &mut Tools<'a>,
-) {
-    let is_taken = rules.takes_name;
-    if tools.listed.iter().all(|tool| is_taken(tool.name))
-        && calls.iter().all(|call| is_taken(call.name))
-    {
-        return;
-    }
-    let (mut renamer, mut own) = (Renamer::new(cx.arena, MAX_NAME), Map::default());
-    cx.own_tools()
-        .listed
-        .iter()
-        .for_each(|tool| _ = own.insert(tool.name, ()));
-    tools
-        .listed
-        .iter()
-        .filter(|tool| is_taken(tool.name))
-        .for_each(|tool| _ = renamer.reserve(tool.name));
-    for tool in tools.listed.iter_mut().filter(|tool| !is_taken(tool.name)) {
-        tool.name = renamer.renamed(tool.name);
-        cx.lose(At::ROOT, "such a name of a tool, so it is respelled");
-    }
-    for call in calls
-        .iter_mut()
-        .filter(|call| !is_taken(call.name) && !own.contains_key(&call.name))
-    {
-        if cx.may_mend(call.part.at, Defect::ToolName) {
-            call.name = renamer.renamed(call.name);
-            cx.lose_below(
-                call.part.at,
-                ".name",
-                "such a name of a tool, so it is respelled",
-            );
-        }
-    }
-}
-
 struct Arranger<'a, 'w> {
     cx: &'w mut Writing<'a>,
     rules: &'w Rules,
     calls: Calls<'a>,
+    /// One for each call.
+    stages: Pile<'a, Stage>,
     turns: Pile<'a, Turn<'a>>,
     /// The calls of the last turn.
     due: Pile<'a, usize>,
@@ -355,7 +172,7 @@ impl<'a> Arranger<'a, '_> {
         };
         if !fits && self.cx.may_mend(part.at, Defect::Misplaced) {
             call.into_iter()
-                .for_each(|call| self.calls.sent[call].stage = Stage::Lost);
+                .for_each(|call| self.stages[call] = Stage::Lost);
             return self.cx.lose_part(
                 part,
                 &format!(" in a message of role {}", message.role.name()),
@@ -371,8 +188,8 @@ impl<'a> Arranger<'a, '_> {
             self.begin_turn(message, role, false, false);
         }
         self.turn(message, role).parts.push(part);
-        if let Some(call) = call.filter(|&call| self.calls.sent[call].stage == Stage::Ahead) {
-            self.calls.sent[call].stage = Stage::Due;
+        if let Some(call) = call.filter(|&call| self.stages[call] == Stage::Ahead) {
+            self.stages[call] = Stage::Due;
             self.due.push(call);
         }
     }
@@ -407,11 +224,11 @@ impl<'a> Arranger<'a, '_> {
     fn result(&mut self, part: &'a Part<'a>, result: Outcome<'a>) {
         let index = self.calls.places[&result.call_id];
         let Sent {
-            stage,
             result: counted,
             part: call,
             ..
         } = self.calls.sent[index];
+        let stage = self.stages[index];
         let counts = counted.is_some_and(|counted| std::ptr::eq(counted, part));
         let will_be_lost =
             stage == Stage::Ahead && self.cx.message(call.at).role != Role::Assistant;
@@ -430,7 +247,7 @@ impl<'a> Arranger<'a, '_> {
             // It waits for the turn of its call to end.
             Stage::Ahead if self.cx.may_mend(part.at, Defect::ResultApart) => {}
             _ => {
-                self.calls.sent[index].stage = Stage::Answered;
+                self.stages[index] = Stage::Answered;
                 self.place(part, false);
             }
         }
@@ -465,11 +282,11 @@ impl<'a> Arranger<'a, '_> {
         let may_mend =
             |cx: &mut Writing<'a>, at: At, defect| is_followed_by_new || cx.may_mend(at, defect);
         for &index in due.iter() {
-            let sent = &mut self.calls.sent[index];
-            if let (Stage::Due, Some(result)) = (sent.stage, sent.result) {
-                sent.stage = Stage::Passed;
+            if let (Stage::Due, Some(result)) = (self.stages[index], self.calls.sent[index].result)
+            {
+                self.stages[index] = Stage::Passed;
                 if may_mend(self.cx, result.at, Defect::ResultApart) {
-                    sent.stage = Stage::Answered;
+                    self.stages[index] = Stage::Answered;
                     self.place(result, true);
                 }
             }
@@ -487,7 +304,9 @@ impl<'a> Arranger<'a, '_> {
         }
         for &index in due.iter() {
             let sent = &self.calls.sent[index];
-            if sent.stage == Stage::Due && may_mend(self.cx, sent.part.at, Defect::UnansweredCall) {
+            if self.stages[index] == Stage::Due
+                && may_mend(self.cx, sent.part.at, Defect::UnansweredCall)
+            {
                 self.cx.lose(
                     sent.part.at,
                     "a call with no result, so it is sent with an error",

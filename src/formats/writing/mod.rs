@@ -5,16 +5,20 @@
 //! source differs, and [`Writing::may_mend`] notes a defect where it would otherwise allow its mending.
 
 pub mod arrange;
+mod calls;
 pub mod chat;
 pub mod files;
 pub mod fold;
 mod loss;
 mod names;
 pub mod outputs;
+mod rules;
 mod signer;
 mod tools;
 
+pub use calls::{Aliases, Calls, Sent, aliases};
 pub use loss::{HAS_ERROR_FLAG, Loss};
+pub use rules::Rules;
 pub use signer::Signer;
 pub use tools::{Tool, Tools};
 
