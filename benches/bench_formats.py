@@ -15,7 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from ai_sdk_conversation import batch, formats
+from ai_sdk_conversation import ConversationMessage, TextPart, batch, dumps, formats
 
 from .commands import Job, Loop, needs_linux, run, write_archive
 from .measure import fastest
@@ -142,3 +142,45 @@ def test_archive_of_transcripts(report, scale, rounds, folder, transcripts):
     ]
     peak = max(job.race(report, records, rounds) for job in jobs)
     report.target("Peak memory of those imports and exports", peak / 1e6, "MB", at_most=200)
+
+
+GREP = Loop(
+    "an orjson loop",
+    "orjson",
+    "if any('Zanzibar' in p.get('text', '') for m in orjson.loads(line)['messages'] for p in m['parts']):"
+    " out.write(line)",
+)
+SCRUB = Loop(
+    "a `json` loop",
+    "json, re",
+    "out.write(json.dumps(scrubbed(json.loads(line))).encode() + b'\\n')",
+    setup=r"""address = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+def scrubbed(value):
+    if type(value) is str:
+        return address.sub("[email]", value) if "@" in value else value
+    if type(value) is dict:
+        return {key: scrubbed(inner) for key, inner in value.items()}
+    return list(map(scrubbed, value)) if type(value) is list else value""",
+)
+
+
+@needs_linux
+def test_daily_jobs(report, scale, rounds, folder, transcripts):
+    """One record in ten has the word and an address. The loops look in fewer places than we do."""
+    archive, packed = folder / "ours.jsonl", folder / "out.jsonl.gz"
+    extra = said("note", "Write to ana@example.org in Zanzibar")
+    imported = map(formats.openai.read, transcripts.documents)
+    lines = tuple(dumps(each if number % 10 else each.append(extra)) for number, each in enumerate(imported))
+    records = write_archive(archive, Workload("ours", lines, built_in=True), 200e6 * scale)
+    jobs = [Job("convert --grep Zanzibar", archive, {GREP: 2}), Job("convert --redact email", archive, {SCRUB: 4})]
+    jobs.append(Job("convert --redact email --redact secret", archive, {SCRUB: 2}))
+    peak = max(job.race(report, records, rounds) for job in jobs)
+    report.target("Peak memory of searching and redacting", peak / 1e6, "MB", at_most=200)
+    command = "-m", "ai_sdk_conversation", "convert", archive, "-o", packed, "--workers"
+    laps = [[run(*command, workers, records=records).seconds for workers in (1, 2)] for _ in range(min(rounds, 3))]
+    one, two = map(min, zip(*laps, strict=True))
+    report.target("Speed of `aiconv convert` to `.jsonl.gz` over one worker", one / two, "x", at_least=1.6)
+
+
+def said(id: str, text: str) -> ConversationMessage:
+    return ConversationMessage(id=id, role="user", parts=[TextPart(id=f"{id}.text", text=text)])

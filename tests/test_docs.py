@@ -39,7 +39,7 @@ def scratch(tmp_path, monkeypatch):
 
 @each_page("python")
 def test_python_blocks_run_and_their_assertions_hold(page, scratch):
-    for optional in re.findall(r"^import (duckdb|polars|pyarrow)$", page.read_text("utf-8"), re.MULTILINE):
+    for optional in re.findall(r"^import (duckdb|pandas|polars|pyarrow)$", page.read_text("utf-8"), re.MULTILINE):
         pytest.importorskip(optional)
     namespace = {"__name__": "__main__"}
     for offset, source in blocks(page, "python"):

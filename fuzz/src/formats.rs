@@ -1,10 +1,12 @@
 //! The readers and writers: no panic, and a record that is accepted comes back equal.
 
 use ai_sdk_conversation::error::Code;
+use ai_sdk_conversation::find::{Filter, Grep, Pattern};
 use ai_sdk_conversation::formats::{self, FORMATS, Format, Import, Writes};
 use ai_sdk_conversation::json::Writer;
 use ai_sdk_conversation::json::tree::Arena;
 use ai_sdk_conversation::model::{self, Conversation};
+use ai_sdk_conversation::redact::{Kind, Redactor};
 use serde_json::{Value, json};
 use std::sync::LazyLock;
 
@@ -125,6 +127,7 @@ fn with_any_hints(stored: &[u8], choices: &mut Choices<'_>) {
     choices.change(&mut snapshot);
     if let Ok(changed) = model::load(&serde_json::to_vec(&snapshot).unwrap()) {
         _ = formats::findings(&mut Arena::default(), &changed);
+        daily_jobs(&changed);
         for format in FORMATS {
             let written = exported(format, &changed);
             assert!(matches!(
@@ -132,6 +135,22 @@ fn with_any_hints(stored: &[u8], choices: &mut Choices<'_>) {
                 Ok(_) | Err(Code::DamagedImport | Code::UnsupportedVersion | Code::WrongFormat)
             ));
         }
+    }
+}
+
+/// Any snapshot can be searched and redacted. Only its hints can keep it from being hashed or printed.
+fn daily_jobs(conversation: &Conversation) {
+    fn pattern() -> Pattern {
+        Pattern::new(r"^a|\d.|[é\\]", false).unwrap()
+    }
+    static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(&Kind::ALL, vec![pattern()]).unwrap());
+    static FILTER: LazyLock<Filter> = LazyLock::new(|| Filter { grep: Some(Grep::new(pattern())), ..Filter::default() });
+    let arena = &mut Arena::default();
+    FILTER.passes(arena, conversation).unwrap();
+    REDACTOR.redact(arena, conversation).unwrap();
+    let printed = formats::markdown::write(arena, conversation, &mut Writer::default());
+    for done in [printed, formats::content_digest(arena, conversation).map(drop)] {
+        assert!(matches!(done.map_err(|error| error.code), Ok(()) | Err(Code::DamagedImport)));
     }
 }
 

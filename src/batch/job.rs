@@ -1,86 +1,41 @@
-//! What is done with each record of a chunk.
+//! What is done with each record of a chunk, whatever the operation.
 
-use super::input::{Reader, Reads};
-use super::rows::Rows;
-use super::split::{Chunk, Content, Piece};
-use super::stats::{Leaders, Stats};
+use super::gate::Gate;
+use super::input::{Chunk, Content, Piece, Reader, Reads};
+use super::ops::{Needs, Operation, Origin, Record};
+use super::output::{Fault, Output, Summary};
 use crate::error::{Error, Result};
-use crate::formats::{Format, OWN, Writes};
-use crate::json::Writer;
+use crate::find::Filter;
+use crate::formats::{Digest, OWN, content_digest};
 use crate::json::syntax::trim_end;
 use crate::json::tree::Arena;
-use crate::memory;
+use crate::memory::{self, Allocated};
 use crate::model::{self, Bytes, Conversation};
-use arrow_array::RecordBatch;
-use std::collections::BTreeMap;
+use crate::redact::{Counts, Redactor};
 use std::ops::Range;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Task {
-    Validate,
-    Stats,
-    /// Yield the conversations.
-    Load,
-    /// Write them as compact JSON Lines.
-    Copy,
-    /// Make a row of each part.
-    Rows,
-}
-
-pub struct Job {
-    pub task: Task,
+pub struct Plan {
+    pub reads: Reads,
     pub max_bytes: usize,
     pub keeps_rejects: bool,
-    pub reads: Reads,
-    /// What [`Task::Copy`] writes, if not snapshots.
-    pub writes: Option<Writes>,
-    /// What to call each source.
-    pub names: Vec<String>,
-    pub leaders: Leaders,
+    pub filter: Option<Arc<Filter>>,
+    pub gate: Option<Gate>,
+    pub redactor: Option<Arc<Redactor>>,
 }
 
-/// A record that the caller gets to see.
-pub struct Found {
-    /// The line on which it begins.
-    pub line: usize,
-    pub loaded: Result<Conversation>,
-    pub format: &'static str,
-    /// Where a good record's text is among the rejects. It is there in case it cannot be written.
-    pub text: Range<usize>,
+/// A piece that has been read.
+enum Read {
+    Bad(Error),
+    Overflow,
+    Good { format: &'static str, fate: Fate },
 }
 
-impl Found {
-    fn bad(line: usize, error: Error) -> Self {
-        Self {
-            line,
-            loaded: Err(error),
-            format: OWN,
-            text: 0..0,
-        }
-    }
-}
-
-/// What came of one chunk.
-#[derive(Default)]
-pub struct Output {
-    pub source: usize,
-    pub progress: u64,
-    pub line_breaks: Option<usize>,
-    /// How many records of each format were good.
-    pub valid: BTreeMap<&'static str, u64>,
-    /// How many of the bad records may really be several.
-    pub unsplit: u64,
-    /// The bad records, and for [`Task::Load`] the good ones.
-    pub records: Vec<Found>,
-    pub rejects: Vec<u8>,
-    pub lines: Writer,
-    /// What the format that was written could not hold, by kind.
-    pub losses: BTreeMap<String, u64>,
-    pub stats: Option<Box<Stats>>,
-    pub rows: Option<RecordBatch>,
-    /// Roughly how much memory all of this holds.
-    pub weight: usize,
+enum Fate {
+    /// The operation needs no more than the verdict.
+    Checked,
+    Skipped,
+    Selected(Conversation, Option<Digest>),
 }
 
 /// One record of a chunk, for a conversation to share.
@@ -92,191 +47,249 @@ impl AsRef<[u8]> for Slice {
     }
 }
 
-impl Job {
+/// Which chunk a worker has.
+#[derive(Clone, Copy)]
+pub(super) struct Ticket {
+    pub source: usize,
+    /// Among all of the run, in the order in which they were read.
+    pub chunk: u64,
+}
+
+impl Plan {
     /// Also gives back the chunk's buffer, unless a conversation keeps it.
-    pub(super) fn run(
+    pub(super) fn run<O: Operation>(
         &self,
-        source: usize,
+        operation: &O,
+        ticket: Ticket,
         chunk: Chunk,
         arena: &mut Arena,
-    ) -> (Output, Option<Vec<u8>>) {
+    ) -> (Output<O::Partial>, Option<Vec<u8>>) {
+        let looks_inside = self.filter.is_some() || self.gate.is_some() || self.redactor.is_some();
         let mut work = Work {
-            job: self,
+            plan: self,
+            operation,
+            needs: operation.needs().max(if looks_inside {
+                Needs::Whole
+            } else {
+                Needs::Verdict
+            }),
             bytes: Arc::new(chunk.bytes),
             reader: Reader {
                 reads: self.reads,
                 arena,
                 format: None,
             },
-            rows: None,
-            output: Output {
-                source,
+            summary: Summary {
+                source: ticket.source,
                 progress: chunk.progress,
                 line_breaks: chunk.line_breaks,
-                stats: (self.task == Task::Stats).then(Box::default),
-                ..Output::default()
+                ..Summary::default()
             },
+            partial: O::Partial::default(),
         };
-        for piece in &chunk.pieces {
-            if let Err(error) = work.piece(piece) {
-                work.output
-                    .records
-                    .push(Found::bad(piece.start.line, error));
-                break;
-            }
-        }
+        let done = match &self.gate {
+            Some(gate) => work.through(gate, ticket, &chunk.pieces),
+            None => chunk.pieces.iter().try_for_each(|piece| {
+                let read = work.read(piece);
+                work.settle(piece, read)
+            }),
+        };
         let Work {
             bytes,
-            rows,
-            mut output,
+            mut summary,
+            partial,
             ..
         } = work;
-        match rows.map(|mut rows| rows.finish()).transpose() {
-            Ok(batch) => output.rows = batch,
-            Err(error) => output.records.push(Found::bad(0, error.into())),
-        }
-        output.weight += 1024 + 512 * (output.records.len() + output.losses.len());
-        output.weight += output.rejects.capacity() + 2 * output.lines.len();
-        output.weight += output
-            .rows
-            .as_ref()
-            .map_or(0, RecordBatch::get_array_memory_size);
-        output.weight += output.stats.as_ref().map_or(0, |stats| stats.weight());
-        (output, Arc::into_inner(bytes))
-    }
-}
-
-/// A job on one chunk.
-struct Work<'a> {
-    job: &'a Job,
-    bytes: Arc<Vec<u8>>,
-    reader: Reader<'a>,
-    rows: Option<Rows>,
-    output: Output,
-}
-
-impl Work<'_> {
-    /// Fails only for want of memory.
-    fn piece(&mut self, piece: &Piece) -> Result<()> {
-        // Room for this piece's result, and for the errors of running out afterwards.
-        self.output.records.try_reserve(3)?;
-        memory::check()?;
-        let (line, start) = (piece.start.line, self.output.rejects.len());
-        let loaded = match &piece.content {
-            Content::Record => self.record(piece),
-            Content::Faulty(error) => Err(error.clone()),
-            Content::Overflow => return self.keep_text(piece),
-        };
-        let format = self
-            .reader
-            .format
-            .map_or(OWN, |format: &Format| format.name);
-        match &loaded {
-            Ok(_) => *self.output.valid.entry(format).or_default() += 1,
-            Err(error) => {
-                let text = &self.bytes[piece.range.clone()];
-                self.output.unsplit += u64::from(piece.may_be_several(error, text));
-            }
-        }
-        if let Some(loaded) = loaded.map_err(|error| placed(error, piece)).transpose() {
-            if loaded.is_err() || self.job.writes.is_some() {
-                self.keep_text(piece)?;
-            }
-            let text = start..self.output.rejects.len();
-            self.output.records.push(Found {
-                line,
-                loaded,
-                format,
-                text,
+        if let Err(error) = done {
+            // `settle` leaves room for this, and an empty list takes it from the reserve.
+            summary.faults.push(Fault {
+                number: 0,
+                line: 0,
+                error: error.into(),
+                text: Vec::new(),
             });
         }
-        Ok(())
-    }
-
-    fn keep_text(&mut self, piece: &Piece) -> Result<()> {
-        if self.job.keeps_rejects {
-            let (text, rejects) = (&self.bytes[piece.range.clone()], &mut self.output.rejects);
-            rejects.try_reserve(text.len() + 1)?;
-            rejects.extend_from_slice(text);
-            let has_text = !text.is_empty() || matches!(piece.content, Content::Overflow);
-            if has_text && !piece.is_open && !text.ends_with(b"\n") {
-                rejects.push(b'\n');
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives the conversation, if the caller is to see it.
-    fn record(&mut self, piece: &Piece) -> Result<Option<Conversation>> {
-        let Self {
-            job,
-            bytes,
-            reader,
-            rows,
-            output,
-        } = self;
-        // Without its line ending, so that a torn record is "cut short" after CR too.
-        let (text, line) = (trim_end(&bytes[piece.range.clone()]), piece.start.line);
-        if job.task == Task::Validate {
-            return reader
-                .read(text, true, || model::validate(text), drop)
-                .map(|()| None);
-        }
-        // A conversation that is kept must not hold its neighbours' text.
-        let may_share = job.task != Task::Load || text.len() > bytes.capacity() / 3;
-        let range = piece.range.start..piece.range.start + text.len();
-        let own = || match may_share {
-            true => model::load_shared(Bytes::Shared(Box::new(Slice(bytes.clone(), range)))),
-            false => model::load(text),
-        };
-        let is_id_unseen = match (job.task, &job.writes) {
-            (Task::Copy, Some(writes)) => !writes.format.writes_id(),
-            (task, _) => task == Task::Stats,
-        };
-        let mut conversation = reader.read(text, is_id_unseen, own, |imported| imported)?;
-        if job.task == Task::Stats
-            && reader.format.is_some()
-            && job.leaders.admit(conversation.size())
-        {
-            conversation = reader.read(text, false, || model::load(text), |imported| imported)?;
-        }
-        match (job.task, &job.writes) {
-            (Task::Load | Task::Validate, _) => {
-                output.weight += 2 * text.len();
-                return Ok(Some(conversation));
-            }
-            (Task::Stats, _) => {
-                output
-                    .stats
-                    .get_or_insert_default()
-                    .add(&conversation, output.source, line)?
-            }
-            (Task::Rows, _) => {
-                let own = rows.take().map_or_else(Rows::new, Ok)?;
-                rows.insert(own)
-                    .add(&conversation, &job.names[output.source], line)?
-            }
-            (Task::Copy, None) => {
-                conversation.write(|piece| output.lines.raw(piece))?;
-                output.lines.byte(b'\n')?;
-            }
-            (Task::Copy, Some(writes)) => {
-                for loss in writes.write(reader.arena, &conversation, &mut output.lines)? {
-                    memory::check()?;
-                    *output.losses.entry(loss.kind()).or_default() += 1;
-                }
-                output.lines.byte(b'\n')?;
-            }
-        }
-        Ok(None)
+        let weight = summary.weight() + O::weight(&partial);
+        (
+            Output {
+                summary,
+                partial,
+                weight,
+            },
+            Arc::into_inner(bytes),
+        )
     }
 }
 
-fn placed(error: Error, piece: &Piece) -> Error {
-    let error = error.starting_at(piece.start);
-    match piece.element {
-        // A compact array is all on line 1.
-        Some(number) => error.noting(&format!(" (record {number} of the array)")),
-        None => error,
+/// An operation on one chunk.
+struct Work<'a, O: Operation> {
+    plan: &'a Plan,
+    operation: &'a O,
+    needs: Needs,
+    bytes: Arc<Vec<u8>>,
+    reader: Reader<'a>,
+    summary: Summary,
+    partial: O::Partial,
+}
+
+impl<O: Operation> Work<'_, O> {
+    fn through(&mut self, gate: &Gate, ticket: Ticket, pieces: &[Piece]) -> Allocated {
+        let reads = memory::collect(pieces.iter().map(|piece| self.read(piece)));
+        let reads: Allocated<_> = gate.pass(ticket.chunk, |gate| {
+            let (mut reads, mut count) = (reads?, 0);
+            while count < reads.len() && !gate.is_shut() {
+                if let Read::Good { fate, .. } = &mut reads[count]
+                    && let Fate::Selected(_, digest) = *fate
+                    && !gate.admits(digest)?
+                {
+                    *fate = Fate::Skipped;
+                }
+                count += 1;
+            }
+            reads.truncate(count);
+            self.summary.is_last = gate.is_shut();
+            Ok(reads)
+        });
+        pieces
+            .iter()
+            .zip(reads?)
+            .try_for_each(|(piece, read)| self.settle(piece, read))
+    }
+
+    fn read(&mut self, piece: &Piece) -> Read {
+        match &piece.content {
+            Content::Overflow => Read::Overflow,
+            Content::Faulty(error) => Read::Bad(error.clone()),
+            Content::Record => match self.fate(piece) {
+                Ok(fate) => Read::Good {
+                    format: self.reader.format.map_or(OWN, |format| format.name),
+                    fate,
+                },
+                Err(error) => Read::Bad(error),
+            },
+        }
+    }
+
+    fn fate(&mut self, piece: &Piece) -> Result<Fate> {
+        let Self {
+            plan,
+            needs,
+            bytes,
+            reader,
+            ..
+        } = self;
+        // Without its line ending, so that a torn record is "cut short" after CR too.
+        let text = trim_end(&bytes[piece.range.clone()]);
+        if *needs == Needs::Verdict {
+            return reader
+                .read(text, true, || model::validate(text), drop)
+                .map(|()| Fate::Checked);
+        }
+        // A conversation that is kept must not hold its neighbours' text.
+        let may_share = *needs < Needs::ToKeep || text.len() > bytes.capacity() / 3;
+        let range = piece.range.start..piece.range.start + text.len();
+        let own = || match may_share {
+            true => {
+                model::load_shared(Bytes::Shared(Box::new(Slice(bytes.clone(), range.clone()))))
+            }
+            false => model::load(text),
+        };
+        let is_id_unseen = *needs == Needs::Content;
+        let mut conversation = reader.read(text, is_id_unseen, own, |imported| imported)?;
+        if is_id_unseen && reader.format.is_some() && self.operation.needs_id_of(&conversation) {
+            conversation = reader.read(text, false, own, |imported| imported)?;
+        }
+        if let Some(filter) = &plan.filter
+            && !filter.passes(reader.arena, &conversation)?
+        {
+            return Ok(Fate::Skipped);
+        }
+        let gate = plan.gate.as_ref().filter(|gate| gate.drops_duplicates);
+        let digest = gate
+            .map(|_| content_digest(reader.arena, &conversation))
+            .transpose()?;
+        Ok(Fate::Selected(conversation, digest))
+    }
+
+    /// Counts a piece, and gives the operation its record.
+    fn settle(&mut self, piece: &Piece, read: Read) -> Allocated {
+        memory::check()?;
+        let added = match read {
+            Read::Overflow => {
+                return self
+                    .reject_text(piece)
+                    .map(|text| self.summary.overflow = text);
+            }
+            Read::Bad(error) => Err(error),
+            Read::Good {
+                format,
+                fate: Fate::Selected(conversation, digest),
+            } => self
+                .add(piece, format, conversation, digest)
+                .map(|()| format),
+            Read::Good { format, fate } => {
+                self.summary.skipped += u64::from(matches!(fate, Fate::Skipped));
+                Ok(format)
+            }
+        };
+        self.summary.records += 1;
+        match added {
+            Ok(format) => *self.summary.valid.entry(format).or_default() += 1,
+            Err(error) => {
+                self.summary.unsplit +=
+                    u64::from(piece.may_be_several(&error, &self.bytes[piece.range.clone()]));
+                let (number, line, text) = (
+                    self.summary.records,
+                    piece.start.line,
+                    self.reject_text(piece)?,
+                );
+                self.summary.faults.try_reserve(2)?;
+                self.summary.faults.push(Fault {
+                    number,
+                    line,
+                    error: piece.placed(error),
+                    text,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        piece: &Piece,
+        format: &'static str,
+        conversation: Conversation,
+        digest: Option<Digest>,
+    ) -> Result<()> {
+        let (redacted, counts) = match &self.plan.redactor {
+            Some(redactor) => redactor.redact(self.reader.arena, &conversation)?,
+            None => (None, Counts::default()),
+        };
+        let record = Record {
+            conversation: redacted.unwrap_or(conversation),
+            origin: Origin {
+                source: self.summary.source,
+                line: piece.start.line,
+                number: self.summary.records + 1,
+            },
+            format,
+            digest,
+            text: &self.bytes[piece.range.clone()],
+        };
+        self.operation
+            .add(&mut self.partial, record, self.reader.arena)?;
+        self.summary.redactions.add(counts);
+        Ok(())
+    }
+
+    fn reject_text(&self, piece: &Piece) -> Allocated<Vec<u8>> {
+        if !self.plan.keeps_rejects {
+            return Ok(Vec::new());
+        }
+        let text = &self.bytes[piece.range.clone()];
+        let has_text = !text.is_empty() || matches!(piece.content, Content::Overflow);
+        let needs_break = has_text && !piece.is_open && !text.ends_with(b"\n");
+        memory::concat(&[text, &b"\n"[..usize::from(needs_break)]])
     }
 }

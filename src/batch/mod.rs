@@ -1,23 +1,21 @@
 //! Streaming archives of snapshots through all cores.
 //!
-//! A [`Source`] is read and decompressed, its [`layout`] is recognised, and a splitter cuts it into
-//! chunks of whole records. The [`Pipeline`] has a [`Job`] turn each chunk into an [`Output`], and
-//! hands those over in input order.
+//! ```text
+//! input      a source is read, decompressed, and cut into chunks of whole records
+//! job        on a worker, each record of a chunk is read, filtered, let through the gate and redacted
+//! ops        an operation adds it to the chunk's partial result
+//! pipeline   hands the results over in input order
+//! ```
 
 pub mod compress;
-mod cut;
-mod feed;
-mod input;
+mod gate;
+pub mod input;
 mod job;
-pub mod layout;
+pub mod ops;
+mod output;
 mod pipeline;
-pub mod rows;
-mod source;
-mod split;
-pub mod stats;
 
-pub use feed::Feed;
-pub use input::Reads;
-pub use job::{Found, Job, Output, Task};
+pub use gate::Gate;
+pub use job::Plan;
+pub use output::{Fault, Output, Summary};
 pub use pipeline::{Pipeline, Waited};
-pub use source::{Source, is_plain_lines};

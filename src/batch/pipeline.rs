@@ -1,13 +1,16 @@
-//! Runs a job on its own threads, and hands the outputs over in input order.
+//! Runs an operation on its own threads, and hands the outputs over in input order.
 //!
 //! Each open source is a lane. A worker borrows the splitter of the earliest lane that is free,
 //! reads one chunk, gives the splitter back and then works on the chunk, so one source keeps all
 //! workers busy. While one is being decompressed the others open the next sources. Outputs wait in
 //! their lanes, and their weight is what holds the workers back.
+//!
+//! With a gate only one source is open at a time, so that chunks are read in the order in which they pass it.
 
-use super::job::{Job, Output};
-use super::source::Source;
-use super::split::Splitter;
+use super::input::{Source, Splitter};
+use super::job::{Plan, Ticket};
+use super::ops::Operation;
+use super::output::Output;
 use crate::json::tree::Arena;
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
@@ -23,62 +26,73 @@ const WORTH_WAKING: usize = 256 << 10;
 /// A buffer that a large record has stretched past this is not used again.
 const SPARE: usize = 4 << 20;
 
-#[derive(Default)]
-struct Lane {
+struct Lane<P> {
     is_read: bool,
     /// A place for each chunk that was begun, in order.
-    outputs: VecDeque<Option<Output>>,
+    outputs: VecDeque<Option<Output<P>>>,
     delivered: usize,
 }
 
-struct State {
+struct State<P> {
     sources: std::vec::IntoIter<Source>,
-    lanes: VecDeque<Lane>,
+    lanes: VecDeque<Lane<P>>,
     /// The number of the source in the first lane.
     first_source: usize,
     /// The splitters that no worker has borrowed, by source, and how many there are in all.
     free: BTreeMap<usize, Box<Splitter>>,
     open: usize,
+    most_open: usize,
+    /// How many chunks have been begun.
+    chunks: u64,
     weight: usize,
     is_stopped: bool,
     has_panicked: bool,
 }
 
-struct Shared {
-    job: Job,
+struct Shared<O: Operation> {
+    plan: Plan,
+    operation: O,
     workers: usize,
-    state: Mutex<State>,
+    state: Mutex<State<O::Partial>>,
     work_is_free: Condvar,
     output_is_ready: Condvar,
 }
 
-pub enum Waited {
-    Outputs(Vec<Output>),
+pub enum Waited<P> {
+    Outputs(Vec<Output<P>>),
     NotYet,
     Done,
 }
 
-pub struct Pipeline {
-    shared: Arc<Shared>,
+pub struct Pipeline<O: Operation> {
+    shared: Arc<Shared<O>>,
     threads: Vec<JoinHandle<()>>,
     process: u32,
 }
 
-impl Pipeline {
-    pub fn start(job: Job, sources: Vec<Source>, workers: usize) -> io::Result<Self> {
+impl<O: Operation> Pipeline<O> {
+    pub fn start(
+        plan: Plan,
+        operation: O,
+        sources: Vec<Source>,
+        workers: usize,
+    ) -> io::Result<Self> {
         let state = State {
             sources: sources.into_iter(),
             lanes: VecDeque::new(),
             first_source: 0,
             free: BTreeMap::new(),
             open: 0,
+            most_open: if plan.gate.is_some() { 1 } else { workers },
+            chunks: 0,
             weight: 0,
             is_stopped: false,
             has_panicked: false,
         };
         let mut pipeline = Self {
             shared: Arc::new(Shared {
-                job,
+                plan,
+                operation,
                 workers,
                 state: Mutex::new(state),
                 work_is_free: Condvar::new(),
@@ -102,14 +116,14 @@ impl Pipeline {
     }
 
     /// The outputs that are next in order, after waiting at most `patience` for one.
-    pub fn next(&mut self, patience: Duration) -> io::Result<Waited> {
+    pub fn next(&mut self, patience: Duration) -> io::Result<Waited<O::Partial>> {
         if self.process != std::process::id() {
             return Err(io::Error::other(
                 "a batch cannot go on in a forked process: start a new one",
             ));
         }
         let shared = &self.shared;
-        let waiting = |state: &mut State| !state.has_output() && !state.is_done();
+        let waiting = |state: &mut State<_>| !state.has_output() && !state.is_done();
         let waited = (shared.output_is_ready).wait_timeout_while(shared.lock(), patience, waiting);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         if state.has_panicked {
@@ -133,7 +147,7 @@ impl Pipeline {
     }
 }
 
-impl Drop for Pipeline {
+impl<O: Operation> Drop for Pipeline<O> {
     /// Does not wait for the workers, since one may be blocked on a pipe. Each ends after its chunk.
     fn drop(&mut self) {
         if self.process == std::process::id() {
@@ -148,13 +162,14 @@ impl Drop for Pipeline {
 
 /// A chunk that a worker has undertaken.
 struct Turn {
-    source: usize,
+    ticket: Ticket,
+    /// Its place in its lane.
     chunk: usize,
     splitter: Box<Splitter>,
 }
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
+impl<O: Operation> Shared<O> {
+    fn lock(&self) -> MutexGuard<'_, State<O::Partial>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -163,10 +178,12 @@ impl Shared {
         while let Some(mut turn) = self.take_turn() {
             let chunk = turn.splitter.next_chunk(&mut spare);
             let splitter = chunk.line_breaks.is_none().then_some(turn.splitter);
-            self.lock().give_back(turn.source, splitter);
+            self.lock().give_back(turn.ticket.source, splitter);
             self.work_is_free.notify_all();
 
-            let (output, buffer) = self.job.run(turn.source, chunk, &mut arena);
+            let (output, buffer) = self
+                .plan
+                .run(&self.operation, turn.ticket, chunk, &mut arena);
             if arena.size() > 4 * SPARE {
                 arena = Arena::default();
             }
@@ -175,8 +192,12 @@ impl Shared {
                 spare.clear();
             }
             let mut state = self.lock();
+            let is_last = output.summary.is_last;
             state.put_output(turn.chunk, output);
-            if state.has_output() && (state.weight >= WORTH_WAKING || state.is_read()) {
+            state.is_stopped |= is_last;
+            if state.has_output()
+                && (state.weight >= WORTH_WAKING || state.is_read() || state.is_stopped)
+            {
                 self.output_is_ready.notify_one();
             }
         }
@@ -185,7 +206,7 @@ impl Shared {
     fn take_turn(&self) -> Option<Turn> {
         let mut state = self.lock();
         while !state.is_stopped && !state.is_read() {
-            if let Some(turn) = state.take_turn(self.workers, self.job.max_bytes) {
+            if let Some(turn) = state.take_turn(self.workers, self.plan.max_bytes) {
                 return Some(turn);
             }
             state = self
@@ -197,7 +218,7 @@ impl Shared {
     }
 }
 
-impl State {
+impl<P> State<P> {
     fn is_read(&self) -> bool {
         self.open == 0 && self.sources.len() == 0
     }
@@ -213,7 +234,7 @@ impl State {
         )
     }
 
-    fn lane(&mut self, source: usize) -> &mut Lane {
+    fn lane(&mut self, source: usize) -> &mut Lane<P> {
         &mut self.lanes[source - self.first_source]
     }
 
@@ -227,19 +248,28 @@ impl State {
             {
                 self.free.pop_first()?
             }
-            None if has_room && self.open < workers => {
+            None if has_room && self.open < self.most_open => {
                 let splitter = Splitter::new(self.sources.next()?, max_bytes);
-                self.lanes.push_back(Lane::default());
+                self.lanes.push_back(Lane {
+                    is_read: false,
+                    outputs: VecDeque::new(),
+                    delivered: 0,
+                });
                 self.open += 1;
                 (self.first_source + self.lanes.len() - 1, Box::new(splitter))
             }
             _ => return None,
         };
+        let ticket = Ticket {
+            source,
+            chunk: self.chunks,
+        };
+        self.chunks += 1;
         let lane = self.lane(source);
         let chunk = lane.delivered + lane.outputs.len();
         lane.outputs.push_back(None);
         Some(Turn {
-            source,
+            ticket,
             chunk,
             splitter,
         })
@@ -255,13 +285,13 @@ impl State {
         }
     }
 
-    fn put_output(&mut self, chunk: usize, output: Output) {
+    fn put_output(&mut self, chunk: usize, output: Output<P>) {
         self.weight += output.weight;
-        let lane = self.lane(output.source);
+        let lane = self.lane(output.summary.source);
         lane.outputs[chunk - lane.delivered] = Some(output);
     }
 
-    fn take_output(&mut self) -> Option<Output> {
+    fn take_output(&mut self) -> Option<Output<P>> {
         let lane = self.lanes.front_mut()?;
         let output = lane.outputs.front_mut()?.take()?;
         lane.outputs.pop_front();

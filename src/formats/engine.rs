@@ -2,7 +2,7 @@
 
 use super::envelope::{self, Envelope};
 use super::hints::{echo::Resolver, pack};
-use super::reading::{Reading, UNSEEN_ID, content_id};
+use super::reading::{Reading, UNSEEN_ID, content_id, metadata};
 use super::recognise::Fit;
 use super::transcript::seal::Sealer;
 use super::transcript::{At, Message, Transcript, open};
@@ -97,7 +97,7 @@ fn read<'a>(
 ) -> Result<Conversation> {
     let earlier = options
         .after
-        .map(|earlier| open::open(arena, earlier, format))
+        .map(|earlier| open::open(arena, earlier, format.key))
         .transpose()?;
     let earlier = earlier.map(|earlier| arena.keep(earlier));
     let with_aliases = |earlier: &'a Transcript<'a>| {
@@ -119,6 +119,7 @@ fn read<'a>(
         envelope.keep_in(arena, &head.kept);
         (head.id, head.whole) = (envelope.id.or(head.id), record);
     }
+    metadata::count_once(arena, reading.messages());
     let (messages, first_new) = reading.finish();
     let given = options
         .id
@@ -224,7 +225,7 @@ pub fn export<'a>(
     conversation: &'a Conversation,
     options: Export<'a>,
 ) -> Result<Exported<'a>> {
-    let transcript = arena.keep(open::open(arena, conversation, options.format)?);
+    let transcript = arena.keep(open::open(arena, conversation, options.format.key)?);
     let mut writing = Writing::new(arena, transcript, options);
     writing.report_stand_ins(conversation);
     let record = (options.format.write)(&mut writing);
@@ -287,7 +288,7 @@ pub fn findings(arena: &mut Arena, conversation: &Conversation) -> Result<Vec<Fi
         let is_own = |message| Format::of_message(message) == Some(format);
         if conversation.messages.iter().any(is_own) {
             let found = arena.run(|arena| {
-                let transcript = arena.keep(open::open(arena, conversation, format)?);
+                let transcript = arena.keep(open::open(arena, conversation, format.key)?);
                 let mut writing = Writing::new(arena, transcript, Export::to(format));
                 (format.write)(&mut writing);
                 Ok(writing.findings())

@@ -1,6 +1,6 @@
 //! Bytes as other programs put them in JSON: base64 in any spelling, `data:` URLs, and media types.
 
-use crate::json::tree::{Arena, Node, Text, must, text};
+use crate::json::tree::{Arena, Member, Node, Text, must, text};
 use base64_simd::STANDARD;
 
 pub const UNKNOWN_TYPE: &str = "application/octet-stream";
@@ -196,6 +196,40 @@ pub fn sniffed_base64(base64: Text<'_>) -> Option<&'static str> {
 /// Whether it is a data object of the wire format that holds its bytes.
 pub fn is_data_object(value: Node<'_>) -> bool {
     matches!(value.get("kind").word(), "bytes" | "base64") && value.get("base64").text().is_some()
+}
+
+pub fn is_text_type(media_type: &str) -> bool {
+    const SUBTYPES: [&str; 12] = [
+        "json",
+        "jsonl",
+        "ndjson",
+        "xml",
+        "yaml",
+        "toml",
+        "csv",
+        "sql",
+        "javascript",
+        "typescript",
+        "sh",
+        "python",
+    ];
+    let subtype = media_type
+        .strip_prefix("application/")
+        .and_then(|subtype| subtype.rsplit(['+', '-']).next());
+    media_type.starts_with("text/") || subtype.is_some_and(|subtype| SUBTYPES.contains(&subtype))
+}
+
+/// Whether a text could be base64, in either alphabet.
+pub fn has_only_digits(text: Text<'_>) -> bool {
+    (text.body().bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"+/-_=\\".contains(&byte))
+}
+
+/// Whether a member of `object`, ours or another program's, is declared to be base64 and looks so.
+pub fn holds_bytes(member: &Member<'_>, object: Node<'_>, parent: &str) -> bool {
+    let key = member.key.body();
+    let is_declared =
+        || key == "base64" && is_data_object(object) || is_base64(key, object, parent);
+    (member.value.text()).is_some_and(|text| is_declared() && has_only_digits(text))
 }
 
 const TYPE_KEYS: [&str; 4] = ["mimeType", "mime_type", "mediaType", "media_type"];

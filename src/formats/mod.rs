@@ -14,11 +14,13 @@ mod arguments;
 mod bit;
 mod chatgpt;
 mod defect;
+mod digest;
 mod engine;
 mod envelope;
 mod gemini;
 pub mod hints;
 mod langchain;
+pub mod markdown;
 pub mod media;
 mod openai;
 mod pydantic_ai;
@@ -31,11 +33,13 @@ mod transcript;
 mod vercel;
 mod writing;
 
+pub use digest::{Digest, content_digest};
 pub use engine::{
     Export, Exported, Import, Writes, export, findings, identify_text, import, unpacked,
 };
 pub use openai::REASONING_FIELDS;
 pub use recognise::{Kind, identify, is_listed_item};
+pub use transcript::{OUTPUT_MARK, RAW_INPUT, TRIMMED};
 pub use writing::{Finding, Loss};
 
 use crate::error::Result;

@@ -1,17 +1,11 @@
 //! Times as metadata has them: RFC 3339, with an offset.
 
 use crate::json::tree::{Arena, Node, Text, text};
-use chrono::{DateTime, Datelike, FixedOffset, SecondsFormat, Timelike};
+use crate::model::conventions::parsed_time;
+use chrono::{DateTime, FixedOffset, SecondsFormat};
 
-/// A time with an offset, in the years that Python and .NET can hold.
 pub fn parsed(value: Node<'_>) -> Option<DateTime<FixedOffset>> {
-    let time = DateTime::parse_from_rfc3339(value.word()).ok()?;
-    let is_leap_second = time.nanosecond() >= 1_000_000_000;
-    (is_held(time.year()) && is_held(time.to_utc().year()) && !is_leap_second).then_some(time)
-}
-
-fn is_held(year: i32) -> bool {
-    (1..=9999).contains(&year)
+    parsed_time(value.word())
 }
 
 /// Such a time as it is, or that of a count of seconds or milliseconds since 1970.

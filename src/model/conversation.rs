@@ -63,6 +63,14 @@ impl Conversation {
         id.expect("a conversation has an id")
     }
 
+    /// The name in the call that has this id.
+    pub fn tool_name(&self, call_id: Str<'_>) -> Option<Str<'_>> {
+        let place = self.messages.place_of_call(call_id)?;
+        let message = self.messages.get(place.message)?;
+        let call = &message.part_entries()[place.part?];
+        Some(call.tool_name(message.part_fields(call).json()))
+    }
+
     pub fn equals(&self, other: &Self) -> Allocated<bool> {
         if self.messages.len() != other.messages.len() {
             return Ok(false);

@@ -4,6 +4,7 @@ use super::block::{Block, Parts, READ_AHEAD};
 use super::{Fields, Part};
 use crate::json::{Str, Value};
 use crate::memory::Allocated;
+use crate::schema::table::{MESSAGE_STATUSES, ROLES};
 use crate::schema::{Checked, Id, Kind, PartEntry};
 use hashbrown::HashMap;
 
@@ -93,6 +94,16 @@ impl Message {
 
     pub fn status(&self) -> usize {
         self.entry.status.into()
+    }
+
+    /// Its metadata, found by the lengths of the fields before it.
+    #[inline]
+    pub fn metadata(&self) -> Option<Value<'_>> {
+        const BEFORE: usize = r#","role":"","status":"""#.len();
+        let words = ROLES[self.role()].len() + MESSAGE_STATUSES[self.status()].len();
+        let rest = &self.json()[self.entry.id.span.end as usize + BEFORE + words..];
+        let prefix = const { Kind::ConversationMessage.field("metadata") }.prefix;
+        rest.strip_prefix(prefix.as_bytes()).map(Value::trusted)
     }
 
     #[inline(always)]

@@ -2,7 +2,9 @@
 
 mod block;
 pub mod build;
+pub mod calls;
 mod chain;
+pub mod conventions;
 mod conversation;
 pub mod edit;
 mod fields;

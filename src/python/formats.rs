@@ -142,6 +142,18 @@ fn export_text<'py>(
     Ok(ffi::new_tuple(py, &fields)?.into_any())
 }
 
+#[pyfunction]
+#[pyo3(name = "_markdown")]
+fn markdown<'py>(conversation: &Bound<'py, Conversation>) -> Object<'py> {
+    let mut out = Writer::default();
+    formats::markdown::write(
+        &mut Arena::default(),
+        Conversation::of(conversation),
+        &mut out,
+    )?;
+    Ok(ffi::copied_bytes(conversation.py(), &out)?.into_any())
+}
+
 /// The defects that imported messages keep: each a message's index, its hints' field, a code, a path and words.
 #[pyfunction]
 #[pyo3(name = "_kept_defects")]
@@ -193,6 +205,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(detect, module)?)?;
     module.add_function(wrap_pyfunction!(export, module)?)?;
     module.add_function(wrap_pyfunction!(export_text, module)?)?;
+    module.add_function(wrap_pyfunction!(markdown, module)?)?;
     module.add_function(wrap_pyfunction!(kept_defects, module)?)?;
     module.add_function(wrap_pyfunction!(unpacked, module)?)?;
     module.add_function(wrap_pyfunction!(sniffed, module)?)?;

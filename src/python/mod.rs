@@ -8,10 +8,12 @@ mod classes;
 mod codec;
 mod errors;
 mod ffi;
+mod find;
 mod formats;
 mod from_python;
 mod lookups;
 mod patch;
+mod redact;
 mod runtime;
 mod sieve;
 mod store_support;
@@ -40,6 +42,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     lookups::register(module)?;
     store_support::register(module)?;
     formats::register(module)?;
+    find::register(module)?;
+    redact::register(module)?;
     batch::register(module)?;
     // PyO3 lists the private names there too.
     module.delattr("__all__")

@@ -61,17 +61,24 @@ def expected_rows(records):
                     "is_error": getattr(part, "is_error", None),
                     "media_type": getattr(part, "mime_type", getattr(part, "media_type", None)),
                     "byte_size": len(data) if isinstance(data, bytes) else None,
+                    "record": line,
                 }
                 row = {
                     key: re.sub("[\ud800-\udfff]", "\ufffd", v) if isinstance(v, str) else v for key, v in row.items()
                 }
+                owners = {"conversation": loaded, "message": each, "part": part}
+                trees = {f"{name}_metadata": getattr(owner, "metadata", None) for name, owner in owners.items()}
+                row |= {key: [tree] if tree else None for key, tree in trees.items()}
                 yield row | {
                     key: [getattr(part, key)] if hasattr(part, key) else None for key in ("arguments", "output")
                 }
 
 
 def parsed(rows):
-    return [row | {key: row[key] and [json.loads(row[key])] for key in ("arguments", "output")} for row in rows]
+    """Without the columns that `test_tokens.py` checks."""
+    trees = "arguments", "output", "conversation_metadata", "message_metadata", "part_metadata"
+    kept = ({key: row[key] for key in row if not key.endswith(("_at", "_tokens", "model"))} for row in rows)
+    return [row | {key: row[key] and [json.loads(row[key])] for key in trees} for row in kept]
 
 
 @each_reader

@@ -207,3 +207,37 @@ def test_other_formats_give_the_same_as_on_one_machine(client):
     report = batch.transform(None, source, target="out", **convert, **options)
     assert report == batch.transform(None, source, target="one.jsonl", **convert)
     assert b"".join(path.read_bytes() for path in sorted(Path("out").iterdir())) == Path("one.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "where",
+    [{"dedupe": True}, {"limit": 25}, {"limit": 0}, {"sample": 0.7, "dedupe": True, "limit": 12}, {"grep": "1"}],
+)
+def test_a_filter_selects_the_same_as_on_one_machine(client, where):
+    records = [good(n, f"{n * n % 37} ana@example.org") if n % 9 else TORN for n in range(60)]
+    sources = put("a.jsonl", lines(*records[:40])), put("b.jsonl.gz", gzip.compress(lines(*records[40:])))
+    here, there = {"where": batch.Filter(**where)}, {"client": client, "shard_bytes": 900}
+    assert comparable(batch.stats(*sources, **here, **there)) == comparable(batch.stats(*sources, **here))
+    local = batch.transform(None, *sources, target="one.jsonl", rejects="one.bad", redact=["email"], **here)
+    report = batch.transform(None, *sources, target="out", rejects="bad", redact=["email"], **here, **there)
+    assert (comparable(report), contents("out")) == (comparable(local), contents("one.jsonl"))
+    assert report.redactions.get("email", 0) == report.written
+    assert Path("bad").read_bytes() == Path("one.bad").read_bytes()
+
+
+def test_parquet_through_a_function_and_markdown(client):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    put("a.jsonl", lines(*varied(40)))
+    options = {"where": batch.Filter(dedupe=True), "shard_bytes": 4000}
+    batch.transform(None, "a.jsonl", target="one.parquet", **options)
+    batch.transform(lambda same: same, "a.jsonl", target="out.parquet", client=client, **options)
+    assert parquet.read_table("out.parquet").to_pylist() == parquet.read_table("one.parquet").to_pylist()
+    batch.transform(None, "a.jsonl", target="one.md", **options)
+    batch.transform(None, "a.jsonl", target="pages", to="markdown", client=client, **options)
+    assert b"".join(path.read_bytes() for path in sorted(Path("pages").glob("*.md"))) == Path("one.md").read_bytes()
+
+
+def test_one_file_has_shards_for_every_worker(client):
+    client.wait_for_workers(2)
+    batch.transform(None, put("a.jsonl", lines(*[sized(10_000)] * 1000)), target="out", client=client)
+    assert len(os.listdir("out")) == 8

@@ -149,7 +149,6 @@ class TestAFailedRunChangesNothing:
             ({"indent": 2}, "can be indented"),
             ({"target": "out.json", "indent": -1}, "indent"),
             ({"target": "out.parquet.gz"}, "compressed inside"),
-            ({"target": "out.parquet"}, "transform to JSON Lines"),
             ({"target": "in.jsonl"}, "also an input"),
             ({"rejects": "./in.jsonl"}, "also an input"),
             ({"rejects": "./out.jsonl"}, "different files"),

@@ -62,7 +62,7 @@ def reported(stats):
     return {
         field.name: getattr(stats, field.name)
         for field in fields(stats)
-        if field.name not in ("by_code", "errors", "by_format", "unsplit")
+        if field.name not in ("by_code", "errors", "by_format", "unsplit", "skipped", "tokens", "earliest", "latest")
     }
 
 

@@ -10,9 +10,11 @@ from tests.support import run_python
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 
 SCRIPT = """
-import collections, json, os, pickle, resource, sys
+import json, os, pickle, resource, sys
 from ai_sdk_conversation import *
 from ai_sdk_conversation import _core, approvals, batch, blobs, history, stores
+from ai_sdk_conversation._shared.sources import expand
+from ai_sdk_conversation.batch import _reading
 
 def snapshot(messages):
     return b'{"schemaVersion":1,"id":"c","messages":[%s]}' % b",".join(messages)
@@ -39,7 +41,6 @@ with open("all.jsonl", "wb") as file:
     file.write(data)
 batch.write([Conversation(id="c", messages=[])] * 20_000, "short.jsonl.gz")
 # Rows are asked of the core, since pyarrow has its own ways with memory.
-Shard = collections.namedtuple("Shard", "name path is_named_lines span pieces")
 
 def hoard(make):
     kept = None
@@ -121,7 +122,8 @@ CALLS = [
     "batch.stats('all.jsonl', workers=1)",
     "batch.transform(None, 'all.jsonl', target='out.jsonl.gz', workers=1)",
     "list(batch.scan('short.jsonl.gz', workers=1))",
-    "list(_core._RunningJob([Shard('', 'all.jsonl', True, None, None)], 'rows', 1, 1 << 30, False, 'snapshot', None))",
+    "list(_reading.rows(_reading.Reading(expand(['all.jsonl']), _reading.Settings('snapshot', 1, 1 << 30)), None))",
+    "batch.transform(None, 'all.jsonl', target='out.md', where=batch.Filter(dedupe=True, limit=9), workers=1)",
 ]
 SUCCEEDED, RAN_OUT = 0, 1
 

@@ -14,6 +14,9 @@ Sieve = _core._Sieve
 Found = _core._Found
 """A string that a Sieve picked."""
 
+Redactor = _core._Redactor
+"""Compiled kinds and patterns."""
+
 MAX_EXPONENT = _core._MAX_EXPONENT
 MAX_TREE_DEPTH = _core._MAX_TREE_DEPTH
 MAX_TREE_NODES = _core._MAX_TREE_NODES

@@ -15,7 +15,7 @@ class ArrowParts:
     Nothing is read until such a library asks, and each reading starts from the beginning.
     """
 
-    def __init__(self, steps: Callable[[], Iterator[_core._ChunkResult]]) -> None:
+    def __init__(self, steps: Callable[[], Iterator[_core._Rows]]) -> None:
         self._steps = steps
 
     def __arrow_c_schema__(self) -> object:
@@ -25,15 +25,14 @@ class ArrowParts:
         return _core._arrow_stream(self._steps())
 
 
-def write_parquet(steps: Iterator[_core._ChunkResult], file: BinaryIO, lines_before: int) -> None:
+def write_parquet(steps: Iterator[_core._Rows], file: BinaryIO) -> None:
     with needs_extra("parquet", "Writing Parquet"):
         import pyarrow
-        import pyarrow.compute
         import pyarrow.parquet
 
     failures: list[BaseException] = []
 
-    def watched() -> Iterator[_core._ChunkResult]:
+    def watched() -> Iterator[_core._Rows]:
         # An exception would cross the C interface as mere text.
         try:
             yield from steps
@@ -42,10 +41,9 @@ def write_parquet(steps: Iterator[_core._ChunkResult], file: BinaryIO, lines_bef
 
     reader = pyarrow.RecordBatchReader.from_stream(ArrowParts(watched))
     with pyarrow.parquet.ParquetWriter(file, reader.schema, compression="zstd") as writer:
-        group, line = [], reader.schema.get_field_index("line")
+        group = []
         for rows in reader:
-            lines = pyarrow.compute.add(rows.column(line), lines_before)
-            group.append(rows.set_column(line, reader.schema.field(line), lines))
+            group.append(rows)
             if sum(rows.nbytes for rows in group) >= _ROW_GROUP_BYTES:
                 writer.write_table(pyarrow.Table.from_batches(group))
                 group.clear()

@@ -3,21 +3,22 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Self, TypeAlias, cast
+from typing import Any, BinaryIO, Self, cast
 
 from .. import Conversation, _core, dumps
 from .._atomic import Limit, atomic_write, descriptor_named
 from .._shared.addresses import refuse_to_replace_store
-from .._shared.names import CONTAINERS, FORMATS, OWN, require_one_of
+from .._shared.names import CONTAINERS, MARKDOWN, OWN, WRITTEN_FORMATS, require_one_of
 from .._shared.sources import LINES, Path, Shard, suffixes
-
-Write: TypeAlias = Callable[[bytes], object]
+from ._reading import Write
 
 _SLICE = 1 << 20
-_BY_SUFFIX = {".json": "json", ".parquet": "parquet"} | dict.fromkeys(LINES, "lines")
+_BY_SUFFIX = {".json": "json", ".parquet": "parquet", ".md": MARKDOWN, ".markdown": MARKDOWN} | dict.fromkeys(
+    LINES, "lines"
+)
 
 
 def is_stream(path: str) -> bool:
@@ -41,7 +42,7 @@ class Rejects:
 class Target:
     path: str
     container: str
-    """One of CONTAINERS, or `json`: a snapshot if there is exactly one, and otherwise an array."""
+    """One of CONTAINERS, `markdown`, or `json`: a snapshot if there is exactly one, and otherwise an array."""
     indent: int | None
     format: str
     remedy: str | None
@@ -50,16 +51,21 @@ class Target:
 
     @classmethod
     def of(cls, path: Path, container: str | None, indent: int | None, format: str, remedy: str | None) -> Self:
-        require_one_of(FORMATS, format, "the format to write")
+        require_one_of(WRITTEN_FORMATS, format, "the format to write")
         name = os.fsdecode(path)
         refuse_to_replace_store(name)
         content, compression = suffixes(name)
         if container is not None:
             require_one_of(CONTAINERS, container, "container")
-        container = container or _BY_SUFFIX.get(content) or ("lines" if is_stream(name) else None)
+        container = container or _BY_SUFFIX.get(content)
+        if MARKDOWN in (container, format):
+            if container not in (None, MARKDOWN) or format not in (OWN, MARKDOWN):
+                raise ValueError(f"{name}: Markdown goes in a .md file, with no container and no other format")
+            container = format = MARKDOWN
+        container = container or ("lines" if is_stream(name) else None)
         if container is None:
-            raise ValueError(f"{name}: end the name in .jsonl, .json or .parquet, or give a container")
-        if indent is not None and container in ("lines", "parquet"):
+            raise ValueError(f"{name}: end the name in .jsonl, .json, .parquet or .md, or give a container")
+        if indent is not None and container in ("lines", "parquet", MARKDOWN):
             raise ValueError("only a snapshot or an array can be indented")
         if not 0 <= (indent or 0) <= 1024:
             raise ValueError("indent must be None, or from 0 to 1024")
@@ -70,15 +76,15 @@ class Target:
         return cls(name, container, indent, format, remedy)
 
     @property
-    def export(self) -> tuple[str, str | None] | None:
-        """What the core needs to write the format. None for snapshots."""
-        return None if self.format == OWN else (self.format, self.remedy)
+    def is_sequence(self) -> bool:
+        """Whether records follow each other with nothing around them."""
+        return self.container in ("lines", MARKDOWN)
 
 
 class _Compressing(io.RawIOBase):
-    def __init__(self, file: BinaryIO, compression: str) -> None:
+    def __init__(self, file: BinaryIO, compression: str, workers: int) -> None:
         self.file = file
-        self.compressor = _core._Compressor(compression == ".zst")
+        self.compressor = _core._Compressor(compression == ".zst", workers)
 
     def write(self, data: Any) -> int:
         # In slices, so that Ctrl-C need not wait for the whole of a large snapshot.
@@ -88,12 +94,12 @@ class _Compressing(io.RawIOBase):
 
 
 @contextmanager
-def open_file(output: Target | Rejects) -> Iterator[BinaryIO]:
+def open_file(output: Target | Rejects, workers: int) -> Iterator[BinaryIO]:
     """A file that compresses as its name says, and appears only if the block succeeds. `-` is standard output."""
     path = output.path
     with nullcontext(sys.stdout.buffer) if path == "-" else atomic_write(path, mode=output.limit) as file:
         if compression := suffixes(path)[1]:
-            compressing = _Compressing(file, compression)
+            compressing = _Compressing(file, compression, workers)
             yield cast(BinaryIO, compressing)
             file.write(compressing.compressor.compress(None))
         else:
@@ -112,25 +118,28 @@ class Writer:
 
     def add(self, conversation: Conversation) -> list[tuple[str, str, str]]:
         """Return the path, message and kind of each loss."""
-        if export := self._target.export:
-            text, losses = _core._export_text(conversation, *export, self._target.indent)
+        target = self._target
+        losses: list[tuple[str, str, str]] = []
+        if target.format == OWN:
+            text = dumps(conversation, indent=target.indent)
+        elif target.format == MARKDOWN:
+            text = _core._markdown(conversation)
         else:
-            text, losses = dumps(conversation, indent=self._target.indent), []
+            text, losses = _core._export_text(conversation, target.format, target.remedy, target.indent)
         self._add(text)
         return losses
 
-    def add_lines(self, lines: bytes) -> None:
-        """Add compact snapshots, each of which ends in a line break."""
-        if lines and self._target.container == "lines":
-            self._count += lines.count(b"\n")
-            self._write(lines)
-        else:
-            for snapshot in lines.split(b"\n")[:-1]:
+    def add_written(self, written: _core._Written) -> None:
+        if not self._target.is_sequence:
+            for snapshot in written.text.split(b"\n")[:-1]:
                 self._add(snapshot)
+        elif written.count:
+            self._count += written.count
+            self._write(written.text)
 
     def _add(self, snapshot: bytes) -> None:
         self._count += 1
-        if self._target.container == "lines":
+        if self._target.is_sequence:
             self._write(snapshot + b"\n")
         elif self._count == 1:
             self._first = snapshot  # whether it stands alone is not known yet
@@ -149,7 +158,7 @@ class Writer:
     def finish(self) -> int:
         """Return how many snapshots were written."""
         match self._target.container, self._count:
-            case "lines", _:
+            case _ if self._target.is_sequence:
                 pass
             case "snapshot" | "json", 1:
                 self._write(self._first)

@@ -1,17 +1,14 @@
 """What a batch gives back."""
 
 import copy
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
-from typing import Any, Self, TypeAlias
+from datetime import datetime
+from typing import Self, TypeAlias
 
-from .. import Conversation, ConversationException, ConversationSyntaxException, _core
-from .._shared.names import MOST_KEPT, OWN, ranked
+from .. import Conversation, ConversationException, ConversationSyntaxException
+from .._shared.names import OWN
 from .._shared.pickling import ADDED, pickled_by_name
-
-_OTHER_LOSSES = "$: losses of other kinds"
 
 
 @pickled_by_name
@@ -58,6 +55,12 @@ class Report:
     """The valid records, counted by what they were read as."""
     unsplit: int = field(default=0, metadata=ADDED)
     """How many of the bad records may really be several, since their fault can hide where a record ends."""
+    skipped: int = field(default=0, metadata=ADDED)
+    """The valid records that `where` left out."""
+
+    @property
+    def selected(self) -> int:
+        return self.valid - self.skipped
 
     @property
     def invalid(self) -> int:
@@ -71,11 +74,15 @@ class Report:
 @pickled_by_name
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TransformReport(Report):
-    """The valid records were written, unless the function dropped them."""
+    """The valid records were written, unless `where` or the function dropped them."""
 
     written: int
     losses: dict[str, int]
     """What the format that was written could not hold, counted by place and reason."""
+    redactions: dict[str, int] = field(default_factory=dict, metadata=ADDED)
+    """The replacements by kind: `secret`, `email` and `pattern`."""
+    matching_ids: int = field(default=0, metadata=ADDED)
+    """The ids, scopes and names of tools that match too, and that redaction leaves."""
 
     @property
     def dropped(self) -> int:
@@ -98,6 +105,19 @@ class ToolStats:
         return None if self.unknown and known == self.errors else self.errors / known
 
 
+@pickled_by_name
+@dataclass(frozen=True, slots=True)
+class TokenStats:
+    responses: int
+    """The messages that have a usage."""
+    input_tokens: int
+    output_tokens: int
+    cached_input_tokens: int
+    """These are among the input tokens."""
+    reasoning_tokens: int
+    """These are among the output tokens."""
+
+
 @dataclass(frozen=True, slots=True)
 class LargeConversation:
     size: int
@@ -109,7 +129,7 @@ class LargeConversation:
 @pickled_by_name
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Stats(Report):
-    """What the valid records hold. A size is `len(dumps(conversation))`, however it was stored."""
+    """What the selected records hold. A size is `len(dumps(conversation))`, however it was stored."""
 
     messages_by_role: dict[str, int]
     messages_by_status: dict[str, int]
@@ -124,99 +144,16 @@ class Stats(Report):
     size_percentiles: dict[int, int]
     """Exact, by nearest rank, for 0, 50, 90, 99 and 100. Empty if no record is valid."""
     largest: list[LargeConversation]
+    tokens: dict[str, TokenStats] = field(default_factory=dict, metadata=ADDED)
+    """By model, which is `unknown` where a message names none."""
+    earliest: datetime | None = field(default=None, metadata=ADDED)
+    """The first of the times of conversations and messages, in UTC. None if none has a time."""
+    latest: datetime | None = field(default=None, metadata=ADDED)
 
     @property
     def conversations(self) -> int:
-        return self.valid
+        return self.selected
 
     @property
     def messages(self) -> int:
         return sum(self.messages_by_role.values())
-
-
-@dataclass
-class Tally:
-    """The result of some shards. It pickles, and merges with the result of the shards that follow."""
-
-    by_format: Counter[str] = field(default_factory=Counter)
-    unsplit: int = 0
-    written: int = 0
-    line_breaks: int = 0
-    """In the last shard."""
-    by_code: Counter[str] = field(default_factory=Counter)
-    errors: list[Record] = field(default_factory=list)
-    losses: Counter[str] = field(default_factory=Counter)
-    counts: dict[str, Counter[Any]] = field(default_factory=dict)
-    largest: list[LargeConversation] = field(default_factory=list)
-
-    def add_error(self, record: Record, on_error: OnError | None) -> None:
-        assert record.error is not None
-        self.by_code[record.error.code] += 1
-        (on_error or self.keep)(record)
-
-    def keep(self, record: Record) -> None:
-        if len(self.errors) < MOST_KEPT:
-            self.errors.append(record)
-
-    def add_losses(self, counts: Mapping[str, int]) -> None:
-        """The names of users' fields are part of a kind, so there can be any number of kinds."""
-        for kind, count in counts.items():
-            self.losses[kind if kind in self.losses or len(self.losses) < MOST_KEPT else _OTHER_LOSSES] += count
-
-    def merge(self, later: "Tally", lines_before: int) -> None:
-        """Adds all but the records of its errors."""
-        self.by_format += later.by_format
-        self.by_code += later.by_code
-        self.unsplit += later.unsplit
-        self.written += later.written
-        self.add_losses(later.losses)
-        for name, counts in later.counts.items():
-            self.counts.setdefault(name, Counter()).update(counts)
-        self.largest += (replace(large, line=large.line + lines_before) for large in later.largest)
-        self.largest = sorted(self.largest, key=lambda large: -large.size)[: _core._LARGEST]
-
-    def _common(self) -> dict[str, Any]:
-        return {
-            "valid": self.by_format.total(),
-            "by_code": ranked(self.by_code),
-            "errors": self.errors,
-            "by_format": ranked(self.by_format),
-            "unsplit": self.unsplit,
-        }
-
-    def report(self) -> Report:
-        return Report(**self._common())
-
-    def transform_report(self) -> TransformReport:
-        return TransformReport(**self._common(), written=self.written, losses=ranked(self.losses))
-
-    def stats(self) -> Stats:
-        def counted(name: str) -> Counter[Any]:
-            return self.counts.get(name, Counter())
-
-        totals, errors, unknown = counted("totals"), counted("errors"), counted("unknown")
-        return Stats(
-            **self._common(),
-            messages_by_role=ranked(counted("roles")),
-            messages_by_status=ranked(counted("statuses")),
-            parts_by_type=ranked(counted("parts")),
-            tools={
-                name: ToolStats(calls, errors[name], unknown[name]) for name, calls in ranked(counted("calls")).items()
-            },
-            unanswered_calls=totals["unanswered_calls"],
-            pending_approvals=totals["pending_approvals"],
-            inline_bytes=totals["inline_bytes"],
-            total_size=sum(size * count for size, count in counted("sizes").items()),
-            size_percentiles=_percentiles(counted("sizes")),
-            largest=self.largest,
-        )
-
-
-def _percentiles(counts: Counter[int]) -> dict[int, int]:
-    sizes = sorted(counts)
-    ranks = list(accumulate(counts[size] for size in sizes))
-    return {
-        percent: next(size for size, rank in zip(sizes, ranks, strict=True) if rank * 100 >= percent * ranks[-1])
-        for percent in (0, 50, 90, 99, 100)
-        if sizes
-    }

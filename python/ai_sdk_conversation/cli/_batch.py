@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from .. import ConversationSyntaxException, batch
 from .._shared.extras import needs_extra
 from .._shared.names import AUTO, FORMATS, OWN
+from . import _filter
 from ._terminal import BAD_DATA, CANNOT_RUN, OK, complain, harmless
 
 _WORTH_A_BAR = 500 * 2**20
@@ -54,7 +55,8 @@ def add_options(parser: argparse.ArgumentParser, format: str = AUTO) -> None:
     add("--workers", type=int, metavar="N", help="threads to use (default: one for each core)")
     add("--max-bytes", type=int, metavar="N", help="refuse a record that is longer (default: 1 GiB)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster that has this scheduler")
-    add("--shard-bytes", type=int, metavar="N", help="on a cluster, split JSON Lines this finely (default: 128 MiB)")
+    add("--shard-bytes", type=int, metavar="N", help="on a cluster, split JSON Lines this finely (default: to suit it)")
+    _filter.add_options(parser)
 
 
 @contextmanager
@@ -62,6 +64,7 @@ def options(arguments: argparse.Namespace, errors_to: TextIO) -> Iterator[dict[s
     """The keywords of a batch function. Unless the report is JSON, bad records are printed as they are found."""
     given = {name: getattr(arguments, name) for name in ("format", "workers", "max_bytes", "shard_bytes")}
     keywords = {name: value for name, value in given.items() if value is not None}
+    keywords["where"] = _filter.filter_of(arguments)
     with ExitStack() as stack:
         if arguments.scheduler:
             keywords["client"] = stack.enter_context(_client(arguments.scheduler))
@@ -114,13 +117,15 @@ def totals(report: batch.Report) -> Iterator[str]:
     yield f"{report.records:,} {noun}: {report.valid:,} valid, {report.invalid:,} invalid"
     for code, count in report.by_code.items():
         yield f"  {code}: {count:,}"
+    if report.skipped:
+        yield f"Selected {report.selected:,}"
     if report.unsplit:
         yield f"Where a record ends could not be told in {report.unsplit:,} of the invalid, which may hold good ones"
 
 
 def print_json(report: batch.Report, file: TextIO, **more: object) -> None:
     fields = {"records": report.records, "valid": report.valid, "invalid": report.invalid, "by_code": report.by_code}
-    fields |= {"by_format": report.by_format, "unsplit": report.unsplit}
+    fields |= {"by_format": report.by_format, "unsplit": report.unsplit, "selected": report.selected}
     print(json.dumps(fields | more | {"errors": list(map(_error_fields, report.errors))}, indent=2), file=file)
 
 

@@ -17,7 +17,7 @@ from .._shared.names import OWN
 from .._shared.sources import Shard, WithSource, refuse_to_overwrite, suffixes
 from .._shared.stamps import TimesFiles, stamped, times_file, unstamped
 from .._shared.text import quoted
-from . import _batch
+from . import _batch, _filter
 
 Step: TypeAlias = Callable[[Conversation], Conversation]
 
@@ -29,7 +29,12 @@ class KeptTarget(Exception):
         return f"{self.args[0]} was left as it is, since it may hold what cannot be read now: write to a new name"
 
 
-def is_cleaning(arguments: argparse.Namespace) -> bool:
+def changes_records(arguments: argparse.Namespace) -> bool:
+    """Whether any is left out or altered."""
+    return bool(_has_steps(arguments) or arguments.redact or arguments.redact_pattern or _filter.filter_of(arguments))
+
+
+def _has_steps(arguments: argparse.Namespace) -> bool:
     return bool(arguments.recover or arguments.strip_bytes or arguments.externalize is not None)
 
 
@@ -62,6 +67,8 @@ def rewrite(
         report = batch.transform(
             function,
             *sources,
+            redact=arguments.redact,
+            redact_patterns=arguments.redact_pattern,
             to=arguments.to,
             allow_loss=arguments.allow_loss,
             target=draft,
@@ -72,7 +79,7 @@ def rewrite(
         )
         if (is_partial or "damaged_stream" in report.by_code) and would_replace(draft, target):
             raise KeptTarget(target)
-        if report.valid and not report.written:
+        if report.selected and not report.written:
             raise ValueError(f"the backup has no scope {' / '.join(map(quoted, arguments.scope))}")
         if not (report.written or arguments.allow_empty) and would_replace(draft, target):
             raise ValueError(f"{target} was left as it is, since the result is empty; to empty it, pass --allow-empty")
@@ -88,9 +95,15 @@ class _Change:
     writes_stamps: bool
     view: tuple[str, ...]
     is_for_store: bool
+    is_gated: bool
+    """Whether an earlier record can keep a later one out."""
 
     def __call__(self, record: Conversation, source: str) -> Conversation | None:
         thread = unstamped(record).within(self.view)
+        if thread is None and self.is_gated:
+            raise ValueError(
+                f"{source} holds other scopes, which --dedupe and --limit would count: take --scope out first"
+            )
         if thread is None:
             return None
         if thread.view and thread.view[: len(self.view)] != self.view and not self.is_for_store:
@@ -108,19 +121,19 @@ def _change(arguments: argparse.Namespace, files: Sequence[Shard], is_for_store:
     steps = _steps(arguments)
     view = tuple(arguments.scope or ())
     must_change = bool(steps or (view and not all(map(is_store, arguments.sources))))
-    if is_parquet(arguments) and not must_change:  # its rows have no place for a stamp
+    if is_parquet(arguments) and not must_change:  # its rows have no place for a scope
         return None
     writes_stamps = arguments.to == OWN
     has_times = writes_stamps and any(times_file(file.name) for file in files if file.path)
     return (
-        _Change(steps, TimesFiles(), writes_stamps, view, is_for_store)
+        _Change(steps, TimesFiles(), writes_stamps, view, is_for_store, arguments.dedupe or arguments.limit is not None)
         if must_change or has_times or is_for_store
         else None
     )
 
 
 def _steps(arguments: argparse.Namespace) -> list[Step]:
-    if not is_cleaning(arguments):
+    if not _has_steps(arguments):
         return []
     from .. import blobs, history
 

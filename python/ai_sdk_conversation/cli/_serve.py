@@ -11,6 +11,7 @@ from .. import batch
 from .._shared import addresses
 from .._shared.extras import needs_extra
 from .._shared.names import AUTO, OWN
+from . import _filter
 from ._batch import BadRecords, add_format_option, say_formats
 from ._list import add_scope_option
 from ._terminal import BAD_DATA, CANNOT_RUN, Commands, complain, harmless
@@ -26,6 +27,7 @@ def register(commands: Commands) -> None:
     add_format_option(parser)
     parser.add_argument("--responder", metavar="MODULE:FUNCTION", help="the async function that writes the replies")
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 picks a free one (default: 8000)")
+    _filter.add_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -42,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(f"{source}: --responder and --scope need a store, such as chats.db or a folder")
     if is_store and arguments.format not in (OWN, AUTO):
         raise ValueError("a store holds snapshots, so --from does not apply to it")
+    if is_store and _filter.filter_of(arguments):
+        raise ValueError("the flags that select apply to files: a store is shown whole")
     name = os.path.basename(addresses.shown(source).rstrip("/"))
 
     def announce(url: str) -> None:
@@ -68,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _fill(archive: Any, arguments: argparse.Namespace) -> int:
     """Returns how many records were bad."""
     bad, by_format, say_bad = 0, Counter[str](), BadRecords(complain)
-    for record in batch.scan(arguments.source, format=arguments.format):
+    for record in batch.scan(arguments.source, where=_filter.filter_of(arguments), format=arguments.format):
         if record.conversation is not None:
             archive.add(record)
             by_format[record.format] += 1

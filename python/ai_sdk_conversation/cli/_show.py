@@ -24,6 +24,7 @@ from .. import (
     UnknownPart,
     batch,
 )
+from . import _filter
 from ._batch import BadRecords, add_format_option, say_formats
 from ._terminal import BAD_DATA, CANNOT_RUN, OK, Commands, complain, harmless
 
@@ -33,14 +34,18 @@ _BRIEF = 400
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("show", help="print a transcript", description="Print snapshots as transcripts.")
-    parser.add_argument("source", metavar="SOURCE", help="a snapshot or an archive of them, or - for standard input")
+    parser.add_argument(
+        "sources", nargs="+", metavar="SOURCE", help="a snapshot or an archive of them, or - for standard input"
+    )
     add_format_option(parser)
+    _filter.add_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     status, gap, by_format, bad = OK, "", Counter[str](), BadRecords(complain)
-    for record in batch.scan(arguments.source, format=arguments.format):
+    where = _filter.filter_of(arguments)
+    for record in batch.scan(*arguments.sources, where=where, format=arguments.format):
         if record.conversation is not None:
             print(gap, end="")
             for line in transcript(record.conversation):
@@ -51,6 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
             bad(record)
             status = max(status, CANNOT_RUN if record.error.code == "unreadable" else BAD_DATA)
     say_formats(arguments, by_format)
+    if where and not by_format:
+        complain("no conversation matches")
+        return max(status, BAD_DATA)
     return status
 
 

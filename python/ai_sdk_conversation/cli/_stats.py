@@ -25,7 +25,9 @@ _PLAIN_FIELDS = (
 
 def register(commands: Commands) -> None:
     description = "Count what the valid records hold. Bad records are printed on standard error."
-    parser = commands.add_parser("stats", help="count messages, parts, tool calls and sizes", description=description)
+    parser = commands.add_parser(
+        "stats", help="count messages, parts, tool calls, tokens and sizes", description=description
+    )
     _batch.add_options(parser)
     parser.set_defaults(run=run)
 
@@ -40,6 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
             sys.stdout,
             **{name: getattr(stats, name) for name in _PLAIN_FIELDS},
             tools={name: asdict(tool) | {"error_rate": tool.error_rate} for name, tool in stats.tools.items()},
+            tokens={model: asdict(tokens) for model, tokens in stats.tokens.items()},
+            earliest=stats.earliest and stats.earliest.isoformat(),
+            latest=stats.latest and stats.latest.isoformat(),
             largest=list(map(asdict, stats.largest)),
         )
     else:
@@ -59,11 +64,22 @@ def _sections(stats: batch.Stats) -> Iterator[str]:
     names = {0: "smallest", 50: "median", 100: "largest"}
     sizes = {names.get(percent, f"{percent}th percentile"): size for percent, size in stats.size_percentiles.items()}
     yield from _table("Totals", totals.items())
+    if stats.earliest and stats.latest:
+        yield from ("", "Dates", f"  {stats.earliest:%Y-%m-%d %H:%M} to {stats.latest:%Y-%m-%d %H:%M} UTC")
     yield from _table("Messages by role", stats.messages_by_role.items())
     yield from _table("Messages by status", stats.messages_by_status.items())
     yield from _table("Parts by type", stats.parts_by_type.items())
     tools = ((f"{name} ({_failures(tool)})", tool.calls) for name, tool in stats.tools.items())
     yield from _table("Calls by tool", tools)
+    for model, tokens in stats.tokens.items():
+        counts = {
+            "responses": tokens.responses,
+            "input tokens": tokens.input_tokens,
+            "  of them cached": tokens.cached_input_tokens,
+            "output tokens": tokens.output_tokens,
+            "  of them reasoning": tokens.reasoning_tokens,
+        }
+        yield from _table(harmless(f"Tokens of {model}"), (row for row in counts.items() if row[1]))
     yield from _table("Bytes in a conversation", sizes.items())
     yield from _table("Largest", ((f"{each.id} ({each.source}:{each.line})", each.size) for each in stats.largest))
 

@@ -19,7 +19,7 @@ from .._files import MAX_BYTES
 from .._shared import addresses
 from .._shared.names import AUTO, OWN
 from .._shared.sources import Shard, expand, refuse_to_overwrite
-from ._rewrite import KeptTarget, is_cleaning, is_parquet, rewrite
+from ._rewrite import KeptTarget, changes_records, is_parquet, rewrite
 from ._stores import opened
 from ._terminal import complain
 
@@ -70,7 +70,7 @@ def _is_plain(arguments: argparse.Namespace) -> bool:
     """Whether no option asks for more than `stores.backup` and `stores.restore` do."""
     given = arguments.rejects, arguments.container, arguments.indent, arguments.max_bytes
     is_snapshots = arguments.format in (OWN, AUTO) and arguments.to == OWN and not is_parquet(arguments)
-    return is_snapshots and not is_cleaning(arguments) and all(option is None for option in given)
+    return is_snapshots and not changes_records(arguments) and all(option is None for option in given)
 
 
 def _backup(arguments: argparse.Namespace, source: stores.ScopedStore, target: str) -> Outcome:

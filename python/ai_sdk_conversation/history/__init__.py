@@ -1,4 +1,4 @@
-"""What an app does with a history between loading and saving it: check, recover, trim and fork.
+"""What an app does with a history between loading and saving it: check, recover, trim, fork and redact.
 
 Each function returns a new value. Messages that it has no reason to change keep their exact JSON.
 """
@@ -7,7 +7,8 @@ from .._public import publish
 from ._check import Finding, check
 from ._fork import fork
 from ._recover import recover
+from ._redact import redact
 from ._trim import trim
 
-__all__ = ["Finding", "check", "fork", "recover", "trim"]
+__all__ = ["Finding", "check", "fork", "recover", "redact", "trim"]
 publish(globals())

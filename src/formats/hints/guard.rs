@@ -20,6 +20,11 @@ pub fn of<'a>(arena: &'a Arena, value: Node<'_>) -> Text<'a> {
     }
 }
 
+pub fn looks_like_one(text: Text<'_>) -> bool {
+    let digits = text.body().as_bytes();
+    digits.len() == 12 && digits.iter().all(u8::is_ascii_hexdigit)
+}
+
 fn computed<'a>(arena: &'a Arena, value: Node<'_>) -> Text<'a> {
     let hash = arena.with_scratch(|json| {
         must(print(value, HASHED, json));

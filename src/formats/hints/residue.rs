@@ -19,13 +19,13 @@ const REMOVED: &str = "-";
 /// Members that had another value.
 pub const CHANGED: &str = "~";
 /// Members that were only spelled otherwise, or were JSON text in place of a container.
-const RESPELLED: &str = "^";
+pub const RESPELLED: &str = "^";
 /// The difference inside a member that is an object.
 pub const INSIDE: &str = ".";
 /// That inside each item of a member that is a list of as many objects.
 const EACH: &str = "*";
 
-const KINDS: [&str; 6] = [ADDED, REMOVED, CHANGED, RESPELLED, INSIDE, EACH];
+pub const KINDS: [&str; 6] = [ADDED, REMOVED, CHANGED, RESPELLED, INSIDE, EACH];
 
 /// An object, which is empty if the two are equal.
 #[inline]

@@ -2,7 +2,7 @@
 
 use super::Reading;
 use crate::formats::time;
-use crate::formats::transcript::Role;
+use crate::formats::transcript::{Message, Role};
 use crate::json::tree::{Arena, Node, object};
 
 /// The keys that an import fills.
@@ -82,6 +82,23 @@ pub fn share_out<'a>(cx: &mut Reading<'a>, record: Node<'a>) {
     {
         let shared = object!(arena, "model": model, "usage": std::mem::take(&mut usage));
         reply.metadata = arena.updated(shared, reply.metadata.members());
+    }
+}
+
+/// Leaves a response's usage on its last message alone, where a log has a line for each of its blocks.
+pub fn count_once<'a>(arena: &'a Arena, messages: &mut [Message<'a>]) {
+    let mut later = None;
+    for message in messages
+        .iter_mut()
+        .rev()
+        .filter(|message| message.metadata.has("usage"))
+    {
+        let input = message.metadata.get("usage").get("inputTokens");
+        let response = message.kept.source.get("id").name().map(|id| (id, input));
+        if response.is_some() && response == later {
+            message.metadata = arena.with(message.metadata, "usage", Node::Absent);
+        }
+        later = response;
     }
 }
 

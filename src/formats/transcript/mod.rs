@@ -145,6 +145,17 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// All of an unknown part but its id and its hints, unpacked.
+    pub fn unknown_fields(&self, arena: &'a Arena) -> Node<'a> {
+        let is_content = |key: &str| key != "id" && super::Format::keyed(key).is_none();
+        let fields = arena.filtered(self.kept.wire, |member| is_content(member.key.body()));
+        match self.body {
+            Body::Opaque { raw, .. } => arena.with(fields, "raw", raw),
+            Body::Other { data, .. } => arena.with(fields, "data", data),
+            _ => fields,
+        }
+    }
+
     pub fn is_derived(&self) -> bool {
         self.kept.is(super::hints::IS_DERIVED)
     }

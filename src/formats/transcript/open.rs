@@ -7,17 +7,21 @@ use crate::formats::hints::{Damaged, KEEPS_KEY, SIGNS, VERSION, VERSION_KEY, gua
 use crate::formats::{FORMATS, Format};
 use crate::json::tree::{Parser, object};
 use crate::model::Conversation;
+use crate::model::conventions::STAMP;
 use crate::schema::table::MESSAGE_STATUSES;
 use memchr::memmem::Finder;
 
 /// The flag of a part whose output or raw content was changed by packing.
 pub const IS_PACKED: &str = "is_packed";
 
-/// The transcript, whose records have the hints of `format`.
+/// A key that no format has.
+pub const NO_HINTS: &str = "\0";
+
+/// The transcript, whose records have the hints under `key`.
 pub fn open<'a>(
     arena: &'a Arena,
     conversation: &'a Conversation,
-    format: &Format,
+    key: &'static str,
 ) -> Result<Transcript<'a>> {
     let (mut parser, mut wires) = (
         Parser::new(arena),
@@ -38,7 +42,7 @@ pub fn open<'a>(
     let wires = &*wires.finish();
     let mut opener = Opener {
         arena,
-        key: format.key,
+        key,
         echoes: has_marks.then(|| Resolver::new(arena, wires)),
     };
     let mut messages = arena.pile_for(wires.len());
@@ -61,7 +65,6 @@ pub fn open<'a>(
 
 /// A thread of a backup as its store had it. Where there was no room beside its stamp, that holds its fields.
 fn unstamped<'a>(arena: &'a Arena, head: Node<'a>) -> Node<'a> {
-    const STAMP: &str = "x-aiconv-backup";
     let Some(1) = head.get(STAMP).get("version").integer() else {
         return head;
     };

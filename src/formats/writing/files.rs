@@ -62,7 +62,7 @@ pub fn sendable<'a>(arena: &'a Arena, file: &File<'a>) -> Sendable<'a> {
             format: "mp3",
             base64,
         },
-        _ if is_text(name) => {
+        _ if media::is_text_type(name) => {
             media::decoded_text(arena, base64).map_or(Sendable::Nothing, Sendable::Text)
         }
         _ => Sendable::Nothing,
@@ -90,25 +90,4 @@ fn essence(media_type: Text<'_>) -> String {
         "audio/mp3" => "audio/mpeg".into(),
         _ => name,
     }
-}
-
-fn is_text(media_type: &str) -> bool {
-    const SUBTYPES: [&str; 12] = [
-        "json",
-        "jsonl",
-        "ndjson",
-        "xml",
-        "yaml",
-        "toml",
-        "csv",
-        "sql",
-        "javascript",
-        "typescript",
-        "sh",
-        "python",
-    ];
-    let subtype = media_type
-        .strip_prefix("application/")
-        .and_then(|subtype| subtype.rsplit(['+', '-']).next());
-    media_type.starts_with("text/") || subtype.is_some_and(|subtype| SUBTYPES.contains(&subtype))
 }

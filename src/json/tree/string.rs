@@ -22,6 +22,10 @@ impl<'a> Text<'a> {
         Self(body)
     }
 
+    pub fn of(arena: &'a Arena, string: Str<'_>) -> Self {
+        Self(arena.copy_str(string.body()))
+    }
+
     #[inline(always)]
     pub fn body(self) -> &'a str {
         self.0

@@ -1,19 +1,57 @@
 //! The rows of a run as an Arrow C stream.
 
-use super::ChunkResult;
-use crate::batch::rows::Rows;
+use super::held::Held;
+use crate::batch::ops::rows;
+use crate::python::classes::Conversation;
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use pyo3::exceptions::{PyKeyboardInterrupt, PySystemError};
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyIterator};
+use pyo3::types::{PyCapsule, PyIterator, PyString};
 
 /// Chunks are joined to about this many bytes, since a small file makes only a few rows.
 const BATCH_BYTES: usize = 8 << 20;
 
-/// Pulls from a Python iterator of steps, which is where bad records and progress are dealt with.
+/// Some rows. The stream takes them, and leaves it empty.
+#[pyclass(name = "_Rows", module = "ai_sdk_conversation._core")]
+pub struct Rows(Held<rows::Rows>);
+
+impl From<rows::Rows> for Rows {
+    fn from(rows: rows::Rows) -> Self {
+        Self(rows.into())
+    }
+}
+
+#[pymethods]
+impl Rows {
+    #[new]
+    fn new() -> Self {
+        rows::Rows::default().into()
+    }
+
+    fn add(
+        &mut self,
+        conversation: &Bound<'_, Conversation>,
+        source: &Bound<'_, PyString>,
+        line: usize,
+        number: u64,
+    ) -> PyResult<()> {
+        Ok(self.0.get().add(
+            Conversation::of(conversation),
+            &source.to_string_lossy(),
+            line,
+            number,
+        )?)
+    }
+
+    fn shift(&mut self, records: i64, lines: i64) {
+        self.0.get().shift(records, lines);
+    }
+}
+
+/// Pulls from a Python iterator of rows, which is where bad records and progress are dealt with.
 struct Reader {
     steps: Option<Py<PyIterator>>,
     schema: SchemaRef,
@@ -24,22 +62,17 @@ impl Reader {
         let Some(steps) = &self.steps else {
             return Ok(None);
         };
-        let (mut rows, mut size) = (Rows::new()?, 0);
+        let mut rows = rows::Rows::default();
         for step in steps.bind(py).clone() {
-            if let Some(batch) = &step?.cast::<ChunkResult>()?.get().rows {
-                rows.append(batch)?;
-                size += batch.get_array_memory_size();
-            }
-            if size >= BATCH_BYTES {
-                let batch = rows.finish()?;
-                if batch.num_rows() > 0 {
-                    return Ok(Some(batch));
-                }
-                size = 0;
+            rows.merge(std::mem::take(
+                step?.cast::<Rows>()?.try_borrow_mut()?.0.get(),
+            ))?;
+            if rows.size() >= BATCH_BYTES {
+                return Ok(Some(rows.finish()));
             }
         }
         self.steps = None;
-        Ok(Some(rows.finish()?).filter(|batch| batch.num_rows() > 0))
+        Ok((rows.size() > 0).then(|| rows.finish()))
     }
 }
 
@@ -80,16 +113,16 @@ impl RecordBatchReader for Reader {
     }
 }
 
-fn rows_schema() -> PyResult<SchemaRef> {
-    Ok(Rows::new()?.finish()?.schema())
+fn rows_schema() -> SchemaRef {
+    rows::Rows::default().finish().schema()
 }
 
-/// A capsule of an `ArrowArrayStream` over an iterator of steps.
+/// A capsule of an `ArrowArrayStream` over an iterator of rows.
 #[pyfunction]
 #[pyo3(name = "_arrow_stream")]
 pub fn stream(steps: Bound<'_, PyIterator>) -> PyResult<Bound<'_, PyCapsule>> {
     let py = steps.py();
-    let (steps, schema) = (Some(steps.unbind()), rows_schema()?);
+    let (steps, schema) = (Some(steps.unbind()), rows_schema());
     let stream = FFI_ArrowArrayStream::new(Box::new(Reader { steps, schema }));
     PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
 }
@@ -98,7 +131,7 @@ pub fn stream(steps: Bound<'_, PyIterator>) -> PyResult<Bound<'_, PyCapsule>> {
 #[pyfunction]
 #[pyo3(name = "_arrow_schema")]
 pub fn schema(py: Python<'_>) -> PyResult<Bound<'_, PyCapsule>> {
-    let schema = FFI_ArrowSchema::try_from(&*rows_schema()?);
+    let schema = FFI_ArrowSchema::try_from(&*rows_schema());
     let schema = schema.map_err(|error| PySystemError::new_err(error.to_string()))?;
     PyCapsule::new_with_value(py, schema, c"arrow_schema")
 }

@@ -1,6 +1,6 @@
 //! Filling feeds from Python iterators of bytes.
 
-use crate::batch::Feed;
+use crate::batch::input::Feed;
 use crate::memory;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -1,69 +1,55 @@
-//! Counts as plain Python values.
+//! The counts of some records, which merge and pickle.
 
-use crate::batch::stats::Stats;
-use crate::json::Str;
-use crate::python::to_python::str_of;
+use crate::batch::ops::stats::Stats;
+use crate::batch::ops::{Counted, Plain};
+use crate::json::{Document, Writer};
+use crate::python::errors::raise;
+use crate::python::ffi;
+use crate::schema::Kind;
 use crate::schema::table::{MESSAGE_STATUSES, ROLES};
-use crate::schema::{Kind, Shape};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::PyBytes;
 
-pub fn to_dict<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Bound<'py, PyDict>> {
-    let by_name = |counts: &mut dyn Iterator<Item = (&[u8], u64)>| {
-        let dict = PyDict::new(py);
-        for (name, count) in counts {
-            dict.set_item(str_of(py, Str::trusted(name))?, count)?;
-        }
-        PyResult::Ok(dict)
-    };
-    let known = Kind::ALL.iter().zip(stats.known_parts);
-    let known =
-        known.filter(|(kind, _)| kind.shape() == Shape::Part && **kind != Kind::UnknownPart);
-    let known = known.map(|(kind, count)| (kind.tag().as_bytes(), count));
-    let unknown = stats
-        .unknown_parts
-        .iter()
-        .map(|(name, &count)| (&name[..], count));
-    let tools = || stats.tools.iter().map(|(name, counts)| (&name[..], counts));
-    let largest = stats.largest.iter().map(|large| {
-        Ok((
-            large.size,
-            large.source,
-            large.line,
-            str_of(py, Str::trusted(&large.id))?,
-        ))
-    });
-    let totals = [
-        ("unanswered_calls", stats.unanswered_calls),
-        ("pending_approvals", stats.pending_approvals),
-        ("inline_bytes", stats.inline_bytes),
-    ];
-    let counts = [
-        ("totals", totals.into_py_dict(py)?),
-        ("roles", ROLES.iter().zip(stats.roles).into_py_dict(py)?),
-        (
-            "statuses",
-            MESSAGE_STATUSES
-                .iter()
-                .zip(stats.statuses)
-                .into_py_dict(py)?,
-        ),
-        ("parts", by_name(&mut known.chain(unknown))?),
-        (
-            "calls",
-            by_name(&mut tools().map(|(name, tool)| (name, tool.calls)))?,
-        ),
-        (
-            "errors",
-            by_name(&mut tools().map(|(name, tool)| (name, tool.errors)))?,
-        ),
-        (
-            "unknown",
-            by_name(&mut tools().map(|(name, tool)| (name, tool.unknown)))?,
-        ),
-        ("sizes", stats.sizes.iter().into_py_dict(py)?),
-    ];
-    let counts = counts.into_py_dict(py)?;
-    counts.set_item("largest", largest.collect::<PyResult<Vec<_>>>()?)?;
-    Ok(counts)
+#[pyclass(name = "_Counts", module = "ai_sdk_conversation._core")]
+pub struct Counts(pub Stats);
+
+#[pymethods]
+impl Counts {
+    #[new]
+    #[pyo3(signature = (json = None))]
+    fn new(json: Option<&[u8]>) -> PyResult<Self> {
+        let stats = match json {
+            Some(json) => Stats::read(Document::parse(json)?.root()),
+            None => Some(Stats::default()),
+        };
+        let refusal = || {
+            raise::<PyValueError>("these counts are from another release of ai-sdk-conversation")
+        };
+        stats.map(Self).ok_or_else(refusal)
+    }
+
+    /// Takes the counts of the records that came next, which lie behind so many sources and lines.
+    #[pyo3(signature = (later, sources = 0, lines = 0))]
+    fn merge(&mut self, mut later: PyRefMut<'_, Self>, sources: u64, lines: u64) -> PyResult<()> {
+        later.0.shift(sources, lines);
+        Ok(self.0.merge(std::mem::take(&mut later.0))?)
+    }
+
+    fn json<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let mut out = Writer::default();
+        self.0.write(&mut out)?;
+        ffi::copied_bytes(py, &out)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+        Ok((self.json(py)?,))
+    }
+
+    /// What the lists `roles`, `statuses` and `known_parts` count. A kind that is no known part has no name.
+    #[staticmethod]
+    fn names() -> [Vec<&'static str>; 3] {
+        let kinds = Kind::ALL.iter().map(|kind| kind.tag().trim_matches('"'));
+        [ROLES.into(), MESSAGE_STATUSES.into(), kinds.collect()]
+    }
 }

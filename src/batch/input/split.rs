@@ -82,7 +82,7 @@ impl Splitter {
     }
 
     /// Reads until the layout is known. `None` if that is not soon.
-    pub fn layout(mut self) -> Option<Layout> {
+    fn layout(mut self) -> Option<Layout> {
         while self.buffer.len() < 256 * READ {
             self.fill();
             if let Some(layout) = self.recognise() {
@@ -278,7 +278,23 @@ impl Splitter {
     }
 }
 
+/// Whether a source is uncompressed JSON Lines, and so can be read in byte ranges.
+pub fn is_plain_lines(source: &Source, max_bytes: usize) -> bool {
+    Stream::open(source).is_ok_and(|stream| !stream.is_compressed())
+        && Splitter::new(source.clone(), max_bytes).layout() == Some(Layout::Lines)
+}
+
 impl Piece {
+    /// An error in its text, as one in its source.
+    pub fn placed(&self, error: Error) -> Error {
+        let error = error.starting_at(self.start);
+        match self.element {
+            // A compact array is all on line 1.
+            Some(number) => error.noting(&format!(" (record {number} of the array)")),
+            None => error,
+        }
+    }
+
     /// Whether this bad record may really be several, since its fault can hide where one ends.
     pub fn may_be_several(&self, error: &Error, text: &[u8]) -> bool {
         let has_later_start = || memchr::memmem::find(text, b"\n{").is_some();

@@ -1,6 +1,6 @@
 //! Telling from the start of a text how its records are laid out.
 
-use super::cut::Brackets;
+use super::brackets::Brackets;
 use crate::formats;
 use crate::json::syntax::{not_utf8_text, trim_start};
 

@@ -1,9 +1,7 @@
 //! Where records come from: a file, a byte range of one, or standard input.
 
-use super::compress::Compression;
+use super::decompress::Compression;
 use super::feed::Feed;
-use super::layout::Layout;
-use super::split::Splitter;
 use crate::error::{Code, Error};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -80,6 +78,10 @@ impl Stream {
         })
     }
 
+    pub fn is_compressed(&self) -> bool {
+        self.compression.is_some()
+    }
+
     /// The stored bytes, compressed or not, that were read since this was last asked.
     pub fn take_progress(&self) -> u64 {
         self.meter.read.swap(0, Relaxed)
@@ -138,10 +140,4 @@ fn next_line(mut file: &File, offset: u64, limit: u64) -> io::Result<u64> {
     file.seek(SeekFrom::Start(before))?;
     let mut rest = BufReader::new(file.take(limit.saturating_sub(before)));
     Ok(before + rest.skip_until(b'\n')? as u64)
-}
-
-/// Whether a source is uncompressed JSON Lines, and so can be read in byte ranges.
-pub fn is_plain_lines(source: &Source, max_bytes: usize) -> bool {
-    Stream::open(source).is_ok_and(|stream| stream.compression.is_none())
-        && Splitter::new(source.clone(), max_bytes).layout() == Some(Layout::Lines)
 }

@@ -1,0 +1,122 @@
+//! Searching what was said: texts, reasoning, and the strings, keys and numbers of arguments and outputs.
+
+use super::{Escapes, MAX_LAYERS, Pattern, Peeled, Screen};
+use crate::error::Result;
+use crate::formats::hints::pack::MARK;
+use crate::formats::{RAW_INPUT, media};
+use crate::json::tree::{Arena, Node, Parser, Text};
+use crate::model::{Fields, Message};
+use crate::schema::Kind;
+use memchr::memmem::Finder;
+use std::ops::Range;
+
+pub struct Grep {
+    pattern: Pattern,
+    screen: Screen,
+    /// Finds a backslash in a string, which may begin an escape of the JSON in it.
+    backslash: Finder<'static>,
+}
+
+pub struct Hit<'a> {
+    /// The decoded string.
+    pub text: &'a str,
+    pub range: Range<usize>,
+}
+
+impl Grep {
+    pub fn new(pattern: Pattern) -> Self {
+        Self {
+            screen: Screen::of([&pattern]),
+            backslash: Finder::new(br"\\"),
+            pattern,
+        }
+    }
+
+    /// The first match in a message.
+    pub fn find<'a>(&self, arena: &'a Arena, message: &'a Message) -> Result<Option<Hit<'a>>> {
+        for part in message.parts().filter(|&part| self.may_match(part)) {
+            let tree = Parser::new(arena).one(part.json())?;
+            let in_tree = |value| self.in_tree(arena, value, "");
+            let hit = match (part.kind(), tree.get("output")) {
+                (Kind::ToolCallPart, _) => {
+                    in_tree(tree.get("arguments")).or_else(|| in_tree(tree.get(RAW_INPUT)))
+                }
+                (Kind::ToolResultPart, Node::List(items))
+                    if tree.get("outputKind").word() == "content" =>
+                {
+                    items.iter().find_map(|&item| in_tree(content_of(item)))
+                }
+                (Kind::ToolResultPart, output) => in_tree(output),
+                _ => tree
+                    .get("text")
+                    .text()
+                    .and_then(|text| self.in_text(text.lossy(arena))),
+            };
+            if hit.is_some() {
+                return Ok(hit);
+            }
+        }
+        Ok(None)
+    }
+
+    fn may_match(&self, part: Fields<'_>) -> bool {
+        match part.kind() {
+            Kind::TextPart | Kind::ReasoningPart => self.screen.passes(part.json()),
+            Kind::ToolCallPart | Kind::ToolResultPart => {
+                self.screen.passes(part.json()) || self.backslash.find(part.json()).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    fn in_text<'a>(&self, text: &'a str) -> Option<Hit<'a>> {
+        let range = self.pattern.regex.find(text)?.range();
+        Some(Hit { text, range })
+    }
+
+    /// A string that begins as JSON does is also searched without its own escapes.
+    fn in_string<'a>(&self, arena: &'a Arena, string: Text<'a>) -> Option<Hit<'a>> {
+        let inside = |&text: &&'a str| {
+            let is_json = text.trim_start().starts_with(['{', '[', '"']);
+            let peeled = is_json.then(|| Peeled::of(arena, text, Escapes::Json))?;
+            peeled.differs().then_some(peeled.text)
+        };
+        let layers = std::iter::successors(Some(string.lossy(arena)), inside);
+        layers
+            .take(1 + MAX_LAYERS)
+            .find_map(|text| self.in_text(text))
+    }
+
+    fn in_tree<'a>(&self, arena: &'a Arena, value: Node<'a>, parent: &str) -> Option<Hit<'a>> {
+        match value {
+            Node::Text(text)
+                if media::DataUrl::of(text)
+                    .is_some_and(|url| media::has_only_digits(url.base64)) =>
+            {
+                None
+            }
+            Node::Text(text) => self.in_string(arena, text),
+            Node::Number(literal) => self.in_text(literal),
+            Node::List(items) => items
+                .iter()
+                .find_map(|&item| self.in_tree(arena, item, parent)),
+            _ if value.has(MARK) && media::is_data_object(value) => None,
+            _ => value.members().iter().find_map(|member| {
+                let key = member.key.body();
+                let is_searched = !media::holds_bytes(member, value, parent);
+                let in_value = || is_searched.then(|| self.in_tree(arena, member.value, key))?;
+                self.in_text(member.key.lossy(arena)).or_else(in_value)
+            }),
+        }
+    }
+}
+
+/// What an item of a result's content says, without the words that frame it.
+fn content_of(item: Node<'_>) -> Node<'_> {
+    match item.get("type").word() {
+        "text" => item.get("text"),
+        "opaque" => item.get("raw"),
+        "image" | "file" => Node::Absent,
+        _ => item,
+    }
+}
