@@ -1,11 +1,14 @@
 """A turn and a page must not slow down as a store grows. Also SQLite beside two other libraries' stores."""
 
 import asyncio
+import math
 import sqlite3
 import time
+import tracemalloc
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
+from pathlib import Path
 from random import Random
 from statistics import median
 
@@ -15,6 +18,7 @@ import ai_sdk_conversation as api
 from ai_sdk_conversation import stores
 from tests import postgres_server
 
+from . import generate
 from .measure import clean_collector, fastest, seconds
 
 TEXT_BYTES = 400
@@ -73,6 +77,47 @@ def new_store(database, request, tmp_path):
     address = partial(next, files) if database == "SQLite" else request.getfixturevalue("postgres").new_url
     with ExitStack() as opened:
         yield lambda: opened.enter_context(stores.open_store(address()))
+
+
+def test_the_last_messages(database, new_store, report, scale, rounds):
+    store, length = new_store(), round(40_000 * scale)
+    Thread(store, "short", 40), Thread(store, "long", length)
+    short, long = fastest(*(partial(store.messages, id, last=20) for id in ("short", "long")), rounds=20 * rounds)
+    report.target(
+        f"{database}: time of the last 20 of {length:,} messages, over those of 40", long / short, "x", at_most=2
+    )
+
+
+def read_rows(address):
+    """As fast as the driver can, in batches."""
+    with closing(sqlite3.connect(address)) if isinstance(address, Path) else connect(address) as connection:
+        options = {} if isinstance(address, Path) else {"binary": True}
+        rows = connection.execute("SELECT body FROM aiconv_messages", **options)
+        while rows.fetchmany(1000):
+            pass
+
+
+def connect(url):
+    return pytest.importorskip("psycopg").connect(url)
+
+
+@pytest.mark.parametrize("workload", ["agent", "chat", "media"])
+def test_a_search_with_no_hit(database, request, report, scale, rounds, tmp_path, workload):
+    address = tmp_path / "a.db" if database == "SQLite" else request.getfixturevalue("postgres").new_url()
+    whole = api.loads(generate.documents(workload, scale)[0])
+    copies = math.ceil(100e6 * scale / len(api.dumps(whole)))
+    with stores.open_store(address) as store:
+        for number in range(copies):
+            store.save(whole.replace(id=str(number)))
+        search = partial(store.search, "Zanzibar")
+        reading, searching = fastest(partial(read_rows, address), search, rounds=min(rounds, 5))
+        tracemalloc.start()
+        assert not search()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    name = f"{database}: a search with no hit in {copies * len(api.dumps(whole)) / 1e6:.0f} MB of `{workload}`"
+    report.target(f"{name}, over reading the rows", searching / reading, "x", at_most=2)
+    report.target(f"{name}, most memory for rows", peak / 1e6, "MB", at_most=40)
 
 
 def test_a_turn_in_a_long_thread(database, new_store, report, scale, rounds):

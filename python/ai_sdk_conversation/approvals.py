@@ -79,14 +79,16 @@ def _named(conversation: Conversation, id: str) -> list[Placed[ApprovalPart]]:
     return [part_at(conversation, *place) for place in places_of_approval(conversation, id)]
 
 
-def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversation:
+def decide(conversation: Conversation, id: str, *, approved: bool, reason: str | None = None) -> Conversation:
     """Answer the pending approval that has this part id, or else this `approval_id`.
 
-    A `pending_approval` message becomes `complete` with its last answer. Raises ApprovalException if there is no
-    such approval, or it has been answered.
+    A `reason` is kept in its extension field of that name. A `pending_approval` message becomes `complete` with its
+    last answer. Raises ApprovalException if there is no such approval, or it has been answered.
     """
     if not isinstance(approved, bool):
         raise TypeError(f"approved must be True or False, not {type(approved).__name__}")
+    if not isinstance(reason, str | None):
+        raise TypeError(f"reason must be a str, not {type(reason).__name__}")
     if not (isinstance(id, str) and (named := _named(conversation, id))):
         raise _refusal("unknown_approval", f"no approval has the id {quoted(str(id))}")
     waiting = [each for each in named if is_pending(each.part)]
@@ -96,7 +98,7 @@ def decide(conversation: Conversation, id: str, *, approved: bool) -> Conversati
     if others:
         raise _refusal("ambiguous_approval", f"several approvals have the id {quoted(id)}: use a part id", others[0])
     answered = chosen.part.replace(status=ApprovalStatus.APPROVED if approved else ApprovalStatus.REJECTED)
-    return _with_part(conversation, chosen, answered)
+    return _with_part(conversation, chosen, with_member(answered, "reason", reason) if reason else answered)
 
 
 def _with_part(conversation: Conversation, old: Placed[Part], new: Part) -> Conversation:

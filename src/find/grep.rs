@@ -1,20 +1,19 @@
 //! Searching what was said: texts, reasoning, and the strings, keys and numbers of arguments and outputs.
 
-use super::{Escapes, MAX_LAYERS, Pattern, Peeled, Screen};
+use super::{Escapes, MAX_LAYERS, OPTIONAL_ESCAPE, Pattern, Peeled, Screen};
 use crate::error::Result;
 use crate::formats::hints::pack::MARK;
 use crate::formats::{RAW_INPUT, media};
 use crate::json::tree::{Arena, Node, Parser, Text};
 use crate::model::{Fields, Message};
 use crate::schema::Kind;
-use memchr::memmem::Finder;
+use regex::bytes::Regex;
 use std::ops::Range;
 
 pub struct Grep {
     pattern: Pattern,
     screen: Screen,
-    /// Finds a backslash in a string, which may begin an escape of the JSON in it.
-    backslash: Finder<'static>,
+    hiding: Regex,
 }
 
 pub struct Hit<'a> {
@@ -27,14 +26,14 @@ impl Grep {
     pub fn new(pattern: Pattern) -> Self {
         Self {
             screen: Screen::of([&pattern]),
-            backslash: Finder::new(br"\\"),
+            hiding: Regex::new(OPTIONAL_ESCAPE).expect("it is valid"),
             pattern,
         }
     }
 
     /// The first match in a message.
     pub fn find<'a>(&self, arena: &'a Arena, message: &'a Message) -> Result<Option<Hit<'a>>> {
-        for part in message.parts().filter(|&part| self.may_match(part)) {
+        for part in message.parts().filter(|&part| self.is_worth_parsing(part)) {
             let tree = Parser::new(arena).one(part.json())?;
             let in_tree = |value| self.in_tree(arena, value, "");
             let hit = match (part.kind(), tree.get("output")) {
@@ -59,17 +58,20 @@ impl Grep {
         Ok(None)
     }
 
-    fn may_match(&self, part: Fields<'_>) -> bool {
+    /// Whether a record with this canonical JSON could have a match.
+    pub fn may_match(&self, json: &[u8]) -> bool {
+        self.screen.passes(json) || self.hiding.is_match(json)
+    }
+
+    fn is_worth_parsing(&self, part: Fields<'_>) -> bool {
         match part.kind() {
             Kind::TextPart | Kind::ReasoningPart => self.screen.passes(part.json()),
-            Kind::ToolCallPart | Kind::ToolResultPart => {
-                self.screen.passes(part.json()) || self.backslash.find(part.json()).is_some()
-            }
+            Kind::ToolCallPart | Kind::ToolResultPart => self.may_match(part.json()),
             _ => false,
         }
     }
 
-    fn in_text<'a>(&self, text: &'a str) -> Option<Hit<'a>> {
+    pub fn in_text<'a>(&self, text: &'a str) -> Option<Hit<'a>> {
         let range = self.pattern.regex.find(text)?.range();
         Some(Hit { text, range })
     }

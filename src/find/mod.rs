@@ -4,8 +4,10 @@ mod filter;
 mod grep;
 mod pattern;
 mod peel;
+mod snippet;
 
 pub use filter::Filter;
 pub use grep::Grep;
-pub use pattern::{BadPattern, Pattern, Screen};
+pub use pattern::{BadPattern, OPTIONAL_ESCAPE, Pattern, Screen};
 pub use peel::{Escapes, MAX_LAYERS, Peeled};
+pub use snippet::Snippet;

@@ -6,13 +6,17 @@
 //! JSON      {"text":"a\nb"}      passes, so this string is worth decoding
 //! ```
 //!
-//! A screen passes all that the pattern would match in any string of the JSON, and a little more.
+//! A screen passes all that the pattern would match in any string of the JSON, and a little more. It sees
+//! through JSON within a string too, but for the escapes of [`OPTIONAL_ESCAPE`].
 
 use crate::memory;
 use regex::{Regex, RegexBuilder};
 use regex_automata::meta;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
+
+/// In canonical JSON, the start of an escape that a string itself holds and that may stand for any character.
+pub const OPTIONAL_ESCAPE: &str = r"\\\\[u/']";
 
 /// More than compiling takes under the library's own limits. It aborts where memory runs out.
 const COMPILING: usize = 32 << 20;
@@ -61,7 +65,7 @@ pub struct Screen(Option<meta::Regex>);
 
 impl Screen {
     pub fn of<'p>(patterns: impl IntoIterator<Item = &'p Pattern>) -> Self {
-        let escape = regex_syntax::parse(r#"\\(?:["\\a-z]|u[0-9a-f]{4})"#).expect("it is valid");
+        let escape = regex_syntax::parse(r#"\\+(?:["a-z]|u[0-9a-f]{4})?"#).expect("it is valid");
         let each = patterns
             .into_iter()
             .map(|pattern| loosened(&pattern.syntax, &escape));

@@ -1,10 +1,13 @@
 //! Whole conversations in and out: `loads`, `dumps`, `ConversationCodec` and unpickling.
 
-use super::classes::{Conversation, shape_name, view_of};
+use super::classes::{
+    Conversation, ConversationMessage, ConversationPart, View, json_of, shape_name, view_of,
+};
 use super::from_python::{self, copied_unless_exact, is_bytes_like};
 use super::runtime::detach_if_large;
 use super::{errors, ffi, to_python};
-use crate::error::Error;
+use crate::error::{Code, Error};
+use crate::json::syntax::without_mark;
 use crate::json::{Document, Value, Writer, indent, transcode, unicode};
 use crate::model::build::{self, Repeats};
 use crate::model::{self, Bytes, Record};
@@ -14,15 +17,19 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::string::PyStringData;
-use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString};
+use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString, PyType};
 
 /// Read a conversation from JSON text: bytes, bytearray, memoryview or str.
 ///
-/// A byte order mark is skipped. Raises a ConversationException if the text is not a valid
+/// With `type`, read a message or a part. A byte order mark is skipped. Raises a ConversationException if the text is not a valid
 /// snapshot, or is longer than `max_bytes` in UTF-8.
 #[pyfunction]
-#[pyo3(signature = (data, *, max_bytes = 1073741824))]
-fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, PyAny>> {
+#[pyo3(signature = (data, *, max_bytes = 1073741824, r#type = None))]
+fn loads<'py>(
+    data: &Bound<'py, PyAny>,
+    max_bytes: i128,
+    r#type: Option<&Bound<'py, PyType>>,
+) -> PyResult<Bound<'py, PyAny>> {
     let py = data.py();
     let Some(JsonText {
         bytes: input,
@@ -39,6 +46,14 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
             format!("loads() takes bytes, bytearray, memoryview or str, not {found}{hint}");
         return Err(raise::<PyTypeError>(&message));
     };
+    if let Some((class, shape)) = inner_shape(r#type)? {
+        let record = build::record_from(
+            shape,
+            Document::parse(without_mark(&input))?.root(),
+            Repeats::LastWins,
+        )?;
+        return view_as(class, record);
+    }
     match detach_if_large(py, input.len(), || model::load_shared(input)) {
         Ok(conversation) => view_of(py, Record::Conversation(conversation)),
         // Their escapes have moved the columns. With one character for each, the fault is the same.
@@ -47,6 +62,62 @@ fn loads<'py>(data: &Bound<'py, PyAny>, max_bytes: i128) -> PyResult<Bound<'py, 
             Err(model::load(plain.as_bytes()).err().unwrap_or(error).into())
         }
         Err(error) => Err(error.into()),
+    }
+}
+
+/// The class that was asked for and its shape, unless that is a conversation's.
+#[inline(always)]
+fn inner_shape<'a, 'py>(
+    class: Option<&'a Bound<'py, PyType>>,
+) -> PyResult<Option<(&'a Bound<'py, PyType>, Shape)>> {
+    match class {
+        None => Ok(None),
+        Some(class) if class.is_subclass_of::<Conversation>()? => Ok(None),
+        Some(class) if class.is_subclass_of::<ConversationMessage>()? => {
+            Ok(Some((class, Shape::Message)))
+        }
+        Some(class) if class.is_subclass_of::<ConversationPart>()? => {
+            Ok(Some((class, Shape::Part)))
+        }
+        Some(class)
+            if class.is_subclass_of::<View>()? && !class.is(class.py().get_type::<View>()) =>
+        {
+            Ok(Some((class, Shape::Data)))
+        }
+        Some(_) => Err(raise::<PyTypeError>(
+            "type must be Conversation, ConversationMessage, ConversationPart or a class of part",
+        )),
+    }
+}
+
+fn view_as<'py>(class: &Bound<'py, PyType>, record: Record) -> PyResult<Bound<'py, PyAny>> {
+    let key = if record.kind().shape() == Shape::Data {
+        ".kind"
+    } else {
+        ".type"
+    };
+    let view = view_of(class.py(), record)?;
+    if view.is_instance(class)? {
+        return Ok(view);
+    }
+    let [expected, found] =
+        [class.name()?, view.get_type().name()?].map(|name| format!("that of {name}"));
+    Err(Error::mismatch(Code::WrongType, &expected, &found)
+        .within(key)
+        .into())
+}
+
+#[inline(always)]
+fn record_of<'a>(value: &'a Bound<'_, PyAny>) -> PyResult<&'a Record> {
+    if let Ok(conversation) = value.cast_exact::<Conversation>() {
+        return Ok(&conversation.as_super().get().record);
+    }
+    match value.cast::<View>() {
+        Ok(view) => Ok(&view.get().record),
+        Err(_) => Err(raise::<PyTypeError>(&format!(
+            "expected a Conversation, a message or a part, found {}",
+            value.get_type().name()?
+        ))),
     }
 }
 
@@ -131,15 +202,15 @@ fn with_surrogates_escaped(text: &Bound<'_, PyString>) -> PyResult<Bytes> {
     Ok(Bytes::Owned(unicode::escape_surrogates(raw.as_bytes())?))
 }
 
-/// Write a conversation as UTF-8 JSON: compact, or on lines indented by `indent` spaces.
+/// Write a conversation, a message or a part as UTF-8 JSON: compact, or on lines indented by `indent` spaces.
 #[pyfunction]
 #[pyo3(signature = (conversation, *, indent = None))]
 fn dumps<'py>(
-    conversation: &Bound<'py, Conversation>,
+    conversation: &Bound<'py, PyAny>,
     indent: Option<isize>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let py = conversation.py();
-    let compact = ffi::dumped(py, Conversation::of(conversation))?;
+    let compact = json_of(py, record_of(conversation)?)?;
     let Some(indent) = indent else {
         return Ok(compact);
     };
@@ -160,21 +231,31 @@ struct ConversationCodec;
 
 #[pymethods]
 impl ConversationCodec {
-    /// Return a conversation as fresh plain dicts and lists.
+    /// Return a conversation, a message or a part as fresh plain dicts and lists.
     #[staticmethod]
-    fn encode<'py>(conversation: &Bound<'py, Conversation>) -> PyResult<Bound<'py, PyAny>> {
-        to_python::encode(conversation.py(), Conversation::of(conversation))
+    fn encode<'py>(conversation: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        match record_of(conversation)? {
+            Record::Conversation(whole) => to_python::encode(conversation.py(), whole),
+            record => to_python::plain(conversation.py(), record.fields().value()),
+        }
     }
 
     /// Read a conversation from a mapping of JSON values, such as `json.loads` returns.
     ///
-    /// Raises a ConversationException if it is not a valid snapshot.
+    /// With `type`, read a message or a part. Raises a ConversationException if it is not valid.
     #[staticmethod]
-    fn decode<'py>(mapping: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        view_of(
-            mapping.py(),
-            Record::Conversation(from_python::decode(mapping)?),
-        )
+    #[pyo3(signature = (mapping, *, r#type = None))]
+    fn decode<'py>(
+        mapping: &Bound<'py, PyAny>,
+        r#type: Option<&Bound<'py, PyType>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        match inner_shape(r#type)? {
+            Some((class, shape)) => view_as(class, from_python::decode_record(mapping, shape)?),
+            None => view_of(
+                mapping.py(),
+                Record::Conversation(from_python::decode(mapping)?),
+            ),
+        }
     }
 }
 
@@ -190,7 +271,7 @@ fn restore<'py>(shape: &str, json: Bound<'py, PyBytes>) -> PyResult<Bound<'py, P
         Shape::Data,
     ];
     match shapes.into_iter().find(|&known| shape_name(known) == shape) {
-        Some(Shape::Conversation) => loads(&json, i128::MAX),
+        Some(Shape::Conversation) => loads(&json, i128::MAX, None),
         Some(shape) => {
             let json = Document::parse(text)?;
             view_of(py, build::record_from(shape, json.root(), Repeats::Refuse)?)

@@ -15,8 +15,10 @@ mod lookups;
 mod patch;
 mod redact;
 mod runtime;
+mod search;
 mod sieve;
 mod store_support;
+mod table;
 mod to_python;
 
 use crate::memory::reserve::WithReserve;
@@ -44,6 +46,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     formats::register(module)?;
     find::register(module)?;
     redact::register(module)?;
+    search::register(module)?;
+    table::register(module)?;
     batch::register(module)?;
     // PyO3 lists the private names there too.
     module.delattr("__all__")

@@ -43,7 +43,7 @@ impl Counts {
 
 pub struct Redactor {
     rules: Rules,
-    /// Finds what may have a match that its JSON does not show: a hint that joins texts, or a file of text.
+    /// Finds what may have a match that its JSON does not show: a hint that joins texts, branches, or a file of text.
     opaque: Regex,
 }
 
@@ -51,7 +51,7 @@ impl Redactor {
     pub fn new(kinds: &[Kind], patterns: Vec<Pattern>) -> std::result::Result<Self, BadPattern> {
         Ok(Self {
             rules: Rules::new(kinds, patterns)?,
-            opaque: Regex::new(r#""pieces":\[|"(?:data:)?(?i-u:text|application)/"#)
+            opaque: Regex::new(r#""pieces":\[|"x-branches":|"(?:data:)?(?i-u:text|application)/"#)
                 .expect("it is valid"),
         })
     }

@@ -1,6 +1,6 @@
 //! What is looked for. `docs/redaction.md` lists the same in words.
 
-use crate::find::{BadPattern, Pattern, Screen};
+use crate::find::{BadPattern, OPTIONAL_ESCAPE, Pattern, Screen};
 use regex::Regex;
 use std::ops::Range;
 
@@ -165,7 +165,8 @@ impl Rules {
         let bytes = r"(?-u)data:[\w/+.;=-]{0,99};base64,(?:[\w+/=-]|\\+/)+|aiconv-(?:blob|stripped):sha256:[0-9a-f]{64}\?[\w&=.~/%-]+";
         Ok(Self {
             groups,
-            hiding: regex::bytes::Regex::new(r"\\\\|%[[:xdigit:]]{2}|&#").expect("it is valid"),
+            hiding: regex::bytes::Regex::new(&format!("{OPTIONAL_ESCAPE}|%[[:xdigit:]]{{2}}|&#"))
+                .expect("it is valid"),
             bytes: Pattern::new(bytes, false)?.regex,
             is_anchored,
         })

@@ -7,6 +7,8 @@ use crate::json::tree::{Arena, Node, Text};
 use crate::model::conventions::{STAMP, parsed_time};
 use crate::schema::Kind;
 
+/// The extension field with the other versions of a message, in which each line is a message or a mark.
+pub const BRANCHES: &str = "x-branches";
 /// The fields that bind records to each other or to a provider, beside those that the table calls ids.
 pub const NAMES: [&str; 6] = [
     "toolName",
@@ -50,6 +52,7 @@ pub fn is_hints(key: &str) -> bool {
 
 pub fn is_own_extension(kind: Kind, key: &str) -> bool {
     let ours = [
+        BRANCHES,
         STAMP,
         TRIMMED,
         OUTPUT_MARK,

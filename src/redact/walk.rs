@@ -137,6 +137,7 @@ impl<'a> Walk<'a> {
         match key {
             _ if is_hints(key) => self.tree(value, Zone::Hints, ""),
             TRIMMED => self.name(value),
+            BRANCHES if kind == Kind::ConversationMessage => self.branches(value),
             "x-blobs" | "x-arguments-sha256" if is_hashes(value) => value,
             "provider" if kind == Kind::UnknownPart && is_token(value) => value,
             OUTPUT_MARK => self.ours(
@@ -171,6 +172,23 @@ impl<'a> Walk<'a> {
                 "",
             ),
         }
+    }
+
+    fn branches(&mut self, field: Node<'a>) -> Node<'a> {
+        let (arena, Node::Text(old)) = (self.arena, field) else {
+            return self.tree(field, Zone::Other, "");
+        };
+        let lines = old.lossy(arena).split('\n').flat_map(|line| {
+            let new = match line {
+                "1" | "(" | "|" | "*" | ")" => arena.text(line).into(),
+                _ => self.json_text(arena.text(line).into(), |walk, message| {
+                    walk.record(message, Shape::Message)
+                }),
+            };
+            [Text::plain("\\n"), new.text().unwrap_or_default()]
+        });
+        let new = arena.joined(lines.skip(1));
+        if new == old { field } else { new.into() }
     }
 
     /// An extension field of ours, whose `keys` and times stay.
@@ -304,12 +322,8 @@ impl<'a> Walk<'a> {
         text: Node<'a>,
         walk: impl FnOnce(&mut Self, Node<'a>) -> Node<'a>,
     ) -> Node<'a> {
-        let arena = self.arena;
-        let old = Node::from(
-            text.text()
-                .filter(|_| self.opened < MAX_OPENED)
-                .map(|text| arena.parse_inside(text)),
-        );
+        let (arena, given) = (self.arena, text.text().filter(|_| self.opened < MAX_OPENED));
+        let old = Node::from(given.map(|text| arena.parse_inside(text)));
         let is_container = matches!(old, Node::Object(_) | Node::List(_));
         if !is_container || Some(arena.json_text(old, Style::COMPACT)) != text.text() {
             return self.tree(text, Zone::Other, "");

@@ -27,9 +27,16 @@ def check(address, *, has_times=True, has_scopes=True):
         assert {id: text for id, (text, _) in found.items()} == {each.id: api.dumps(each) for each in THREADS}
         assert not has_times or {time for _, time in found.values()} == {NOON}
         assert not has_scopes or store.scoped("acme").scoped("Ann").load("trip") == SCOPED
+        assert [(hit.summary.metadata, hit.message_id) for hit in store.search("ferry")] == [
+            ({"zz": 0.5, "a": 1}, "m1")
+        ]
+        assert [each.id for each in store.list(where={"zz": 0.5})] == ["trip"]
+        assert list(store.messages("trip", last=1, before="m1")) == [THREADS[0].messages[0]]
         store.save(longer := THREADS[0].append(said("new")), expected=THREADS[0])
         store.save(chat("new"), expected=None)
         assert (store.load("trip"), store.load("new")) == (longer, chat("new"))
+        count = len(list(stores.conversations(store)))
+        assert (store.clear(), store.scopes(), store.list()) == (count, [], [])
 
 
 def test_a_folder(stored):

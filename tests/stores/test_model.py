@@ -1,5 +1,6 @@
 """Every store against a dict, with the rule of a plain save stated again on plain values."""
 
+from contextlib import nullcontext
 from datetime import timedelta
 from itertools import count
 from typing import NamedTuple
@@ -139,6 +140,35 @@ def test_a_store_behaves_as_a_dict(store):
         def delete(self, place):
             assert self.root.scoped(place[0]).delete(place[1]) == (self.model.pop(place, None) is not None)
 
+        @rule(place=places, guess=threads, is_right=st.booleans())
+        def delete_as_expected(self, place, guess, is_right):
+            view, held = self.root.scoped(place[0]), self.held(place)
+            guess = held if is_right and held else guess
+            with pytest.raises(stores.ConflictException) if held not in (None, guess) else nullcontext():
+                assert view.delete(place[1], expected=guess.conversation(place[1])) == bool(held)
+                self.model.pop(place, None)
+
+        @rule(scope=st.sampled_from(["a", "A", None]), moment=days | st.none())
+        def clear_or_prune(self, scope, moment):
+            view = self.root.scoped(scope) if scope else self.root
+            gone = [
+                at for at, (_, time) in self.model.items() if scope in (None, at[0]) and (not moment or time < moment)
+            ]
+            assert (view.prune(before=moment) if moment else view.clear()) == len(gone)
+            self.model = {place: each for place, each in self.model.items() if place not in gone}
+
+        @rule(place=places, last=st.integers(0, 3), before=st.integers(0, 3), text=FIELDS["text"])
+        def ask(self, place, last, before, text):
+            view, held = self.root.scoped(place[0]), (self.held(place) or Thread()).conversation("c").messages
+            page = view.messages(place[1], last=last, before=held[before].id if before < len(held) else None)
+            end = before if before < len(held) else len(held)
+            assert list(page) == list(held[max(end - last, 0) : end])
+            own = [(each.id, self.held((place[0], each.id))) for each in view.list()]
+            firsts = [(id, next((m.id for m in thread.messages if m.text == text), None)) for id, thread in own]
+            hits = [(hit.summary.id, hit.message_id) for hit in view.search(text.upper())]
+            assert hits == [pair for pair in firsts if pair[1]]
+            assert [each.id for each in view.list(where={"t": "b"})] == [id for id, each in own if each.title == "b"]
+
         @invariant()
         def holds_what_the_dict_holds(self):
             assert list(self.root.scopes()) == sorted({scope for scope, _ in self.model})
@@ -149,5 +179,5 @@ def test_a_store_behaves_as_a_dict(store):
                 paged = [*first, *view.list(after=first[0])] if first else []
                 assert [each.id for each in paged] == sorted(own, key=lambda id: (NOON - own[id][1], id))
 
-    run_state_machine_as_test(Machine, settings=settings(max_examples=15, stateful_step_count=20))
+    run_state_machine_as_test(Machine, settings=settings(max_examples=15, stateful_step_count=30))
     assert plain_outcomes == {True, False}

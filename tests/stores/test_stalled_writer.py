@@ -6,14 +6,15 @@ from contextlib import suppress
 import pytest
 
 from ai_sdk_conversation import stores
-from ai_sdk_conversation.stores import _locking, _postgres
+from ai_sdk_conversation._shared import locking
+from ai_sdk_conversation.stores import _postgres
 from tests.stores.support import chat, only
 
 
 @only("folder")
 def test_a_folders_other_writers_give_up(store, address, monkeypatch):
-    monkeypatch.setattr(_locking, "PATIENCE_SECONDS", 0.01)
-    with _locking.locked(os.path.join(address, ".aiconv-lock")), pytest.raises(stores.StoreException, match="lock"):
+    monkeypatch.setattr(locking, "PATIENCE_SECONDS", 0.01)
+    with locking.locked(os.path.join(address, ".aiconv-lock")), pytest.raises(stores.StoreException, match="lock"):
         store.save(chat())
     store.save(chat())
 

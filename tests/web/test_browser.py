@@ -8,7 +8,9 @@ from contextlib import suppress
 import pytest
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import stores
+from ai_sdk_conversation import approvals, batch, stores
+from tests.stores.support import damage
+from tests.support import call, message, result
 from tests.web.support import (
     LIVE,
     PATIENCE,
@@ -240,7 +242,7 @@ def test_a_hidden_tab_lets_go_of_its_connection_and_catches_up(page, live):
     }"""
     start(page, live, "Hold hidden")
     expect(reply(page)).to_contain_text("First half.")
-    with page.expect_event("requestfailed", lambda request: request.url.endswith("/events")):
+    with page.expect_event("requestfailed", lambda request: "/events" in request.url):
         page.evaluate(hide, True)
     (live.folder / "hidden").touch()
     page.evaluate(hide, False)
@@ -330,3 +332,101 @@ def test_markup_in_any_field_stays_text(page, live, link):
         trap.setblocking(False)
         with pytest.raises(BlockingIOError):
             trap.accept()
+
+
+def test_a_search_leads_to_its_message(page, serve, tmp_path):
+    texts = [f"Message {number}" for number in range(300)]
+    tools = (
+        message("t", call("p", "k"), role="assistant"),
+        message("r", result("q", "k", "x\n" * 99 + "東京 <b>"), role="tool"),
+    )
+    long = thread("long", *texts)
+    batch.write(
+        [long.replace(messages=[*long.messages[:99], *tools, *long.messages[99:]]), thread("b", "B")],
+        tmp_path / "a.jsonl",
+    )
+    visit(page, serve("a.jsonl"), "/")
+    page.get_by_label("Search").fill("東京 <B>")
+    expect(page.locator(".thread mark")).to_have_text(["東京 <b>"])
+    page.locator(".thread").click()
+    expect(page.locator("#m99 pre").last).to_be_in_viewport()
+    assert page.evaluate("String([...CSS.highlights.get('found')][0])") == "東京 <b>"
+    expect(page.get_by_label("Search")).to_have_value("東京 <B>")
+    page.get_by_role("button", name="Show later messages").click()
+    expect(page.locator("#m174")).to_be_attached()
+    page.get_by_label("Search").fill("nowhere")
+    expect(page.get_by_text("Nothing matches.")).to_be_visible()
+
+
+def test_a_thread_is_renamed_and_pinned_during_a_reply(page, live):
+    start(page, live, "Hold rename")
+    expect(reply(page)).to_contain_text("First half.")
+    button(page, "Rename").click()
+    page.get_by_label("Title").fill("<i>Ferries</i>")
+    page.get_by_label("Title").press("Enter")
+    expect(page).to_have_title("<i>Ferries</i>")
+    button(page, "Pin").click()
+    expect(page.locator("#threads section").first).to_contain_text(re.compile(r"Pinned\s*<i>Ferries</i>"))
+    (live.folder / "rename").touch()
+    expect(reply(page).locator(".prose")).to_have_text("First half. Second half.")
+    button(page, "Unpin").click()
+    expect(page.get_by_role("heading", name="Pinned")).to_have_count(0)
+    page.reload()
+    expect(page.locator("#title")).to_have_text("<i>Ferries</i>")
+
+
+def test_a_message_is_edited_and_switched_back(page, live):
+    (live.folder / "now").touch()
+    start(page, live, "Hold now")
+    say(page, "Plan a weekend")
+    expect(reply(page)).to_have_class(re.compile("complete"))
+    button(page, "Edit").first.click()
+    expect(page.get_by_label("New text")).to_have_value("Hold now")
+    page.get_by_label("New text").fill("Book it")
+    page.get_by_label("New text").press("Enter")
+    expect(button(page, "Approve")).to_be_visible()
+    expect(page.locator(".message")).to_have_count(2)
+    button(page, "Regenerate").click()
+    expect(page.locator(".versions > span")).to_have_text(["2 / 2"] * 2)
+    button(page, "Previous version").first.click()
+    expect(page.locator(".message.user .prose")).to_have_text(["Hold now", "Plan a weekend"])
+    expect(button(page, "Next version")).to_be_focused()
+    path = page.url.removeprefix(live.url)
+    with Server(live.folder, "chats.db") as reader:
+        visit(page, reader, path)
+        page.get_by_role("link", name="Next version").click()
+        expect(page.locator(".message.user .prose")).to_have_text(["Book it"])
+    assert [each.messages[0].text for each in stored(live.folder / "chats.db") if path_of(each.id) == path] == [
+        "Hold now"
+    ]
+
+
+def test_a_draft_survives_switching_threads(page, live):
+    visit(page, live, path := live.new())
+    page.get_by_label("Message", exact=True).fill("Half a thought")
+    page.get_by_role("link", name="Another thread").click()
+    expect(page.get_by_label("Message", exact=True)).to_have_value("")
+    page.goto(live.url + path)
+    expect(page.get_by_label("Message", exact=True)).to_have_value("Half a thought")
+
+
+@pytest.mark.parametrize("name", ["chats.db", "chats"])
+def test_a_damaged_thread_is_deleted(page, serve, tmp_path, name):
+    save(tmp_path / name, thread("bad", "Broken"))
+    damage(str(tmp_path / name), "bad")
+    visit(page, serve(name, *LIVE), "/")
+    page.locator(".thread").click()
+    button(page, "Delete").click()
+    button(page, "Delete for good").click()
+    expect(page.get_by_text("No conversations yet.")).to_be_visible()
+
+
+def test_an_older_message_updates_live(page, live):
+    called = call("p", "k")
+    asking = message("ask", called, approvals.request(called, id="q", policy_version="1"), role="assistant")
+    old = thread("old", *["Filler"] * 70)
+    save(live.folder / "chats.db", old.replace(messages=[asking, *old.messages]))
+    visit(page, live, path_of("old"))
+    page.get_by_role("button", name="Show earlier messages").click()
+    button(page, "Reject").click()
+    expect(page.locator("#m0 .card .mark")).to_have_text("rejected")

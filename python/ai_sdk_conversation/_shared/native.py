@@ -14,6 +14,11 @@ Sieve = _core._Sieve
 Found = _core._Found
 """A string that a Sieve picked."""
 
+Search = _core._Search
+"""Finds plain text in any letter case, where `grep` would."""
+
+Match = _core._Match
+
 Redactor = _core._Redactor
 """Compiled kinds and patterns."""
 

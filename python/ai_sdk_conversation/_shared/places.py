@@ -26,6 +26,7 @@ from .. import (
     ToolCallPart,
     ToolResultPart,
 )
+from .branches import BRANCHES, lines_in, with_each_displaced
 from .calls import RAW_INPUT
 from .edits import Edit, Path, Rename, Set
 from .native import Found, Sieve, path_of
@@ -84,11 +85,11 @@ class Place:
 
 
 def places_in(owner: Owner, sieve: Sieve) -> list[Place]:
-    """The owner's own places, without those of its messages or parts."""
+    """The owner's own places, without those of its messages, parts or other versions."""
     roles, places = _ROLES.get(type(owner), {}), []
     for string in sieve.strings(owner):
         path = string.path
-        if path[0] == "parts" and isinstance(owner, ConversationMessage):
+        if isinstance(owner, ConversationMessage) and (path[0] == "parts" or (path == (BRANCHES,) and lines_in(owner))):
             continue
         role = Role.OTHER if string.is_key else roles.get(path, Role.OTHER)
         if role and path != ("id",) and (path != ("type",) or isinstance(owner, Conversation | ConversationMessage)):
@@ -109,13 +110,17 @@ class Holding:
 def walk(conversation: Conversation, sieve: Sieve) -> Iterator[Holding]:
     """Each owner that has places. A message comes after its parts, and the conversation last."""
     for number, message in enumerate(conversation.messages):
-        if strings := sieve.strings(message):
-            paths, parts = [string.path for string in strings], message.parts
-            for position in dict.fromkeys(int(path[1]) for path in paths if path[0] == "parts" and path[1:]):
-                yield from _holding(("messages", number, "parts", position), parts[position], sieve)
-            if any(path[0] != "parts" for path in paths):
-                yield from _holding(("messages", number), message, sieve)
+        yield from _holdings_in(message, ("messages", number), sieve)
     yield from _holding((), conversation, sieve)
+
+
+def _holdings_in(message: ConversationMessage, path: Path, sieve: Sieve) -> Iterator[Holding]:
+    if strings := sieve.strings(message):
+        paths, parts = [string.path for string in strings], message.parts
+        for position in dict.fromkeys(int(each[1]) for each in paths if each[0] == "parts" and each[1:]):
+            yield from _holding((*path, "parts", position), parts[position], sieve)
+        if any(each[0] != "parts" for each in paths):
+            yield from _holding(path, message, sieve)
 
 
 def _holding(path: Path, owner: Owner, sieve: Sieve) -> Iterator[Holding]:
@@ -124,10 +129,16 @@ def _holding(path: Path, owner: Owner, sieve: Sieve) -> Iterator[Holding]:
 
 
 def rewritten(conversation: Conversation, sieve: Sieve, rewrite: Callable[[Any, Sequence[Place]], Any]) -> Conversation:
-    """Replaces each owner that has places with what `rewrite` makes of it. The rest is shared as it is.
+    """Replaces each owner that has places with what `rewrite` makes of it, in every branch. The rest is shared.
 
     The path of a ConversationException from `rewrite` is made to begin at the conversation.
     """
+
+    def alone(message: ConversationMessage) -> ConversationMessage:
+        changed = {holding.path: rewrite(holding.owner, holding.places) for holding in _holdings_in(message, (), sieve)}
+        parts = [changed.get(("parts", position), part) for position, part in enumerate(message.parts)]
+        return changed.get((), message).replace(parts=parts) if changed else message
+
     messages: dict[int, ConversationMessage] = {}
     parts: dict[int, dict[int, Part]] = {}
     head = conversation
@@ -148,6 +159,9 @@ def rewritten(conversation: Conversation, sieve: Sieve, rewrite: Callable[[Any, 
     for number, changed in parts.items():
         message = messages.get(number, conversation.messages[number])
         messages[number] = message.replace(parts=_with(message.parts, changed))
+    for number, holder in enumerate(conversation.messages):
+        if BRANCHES in holder.extra:
+            messages[number] = with_each_displaced(messages.get(number, holder), alone)
     return head.replace(messages=_with(conversation.messages, messages)) if messages else head
 
 

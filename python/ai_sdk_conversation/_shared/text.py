@@ -25,6 +25,10 @@ def cleaned(text: str) -> str:
     return _NOT_TEXT.sub("\ufffd", text)
 
 
+def without_surrogates(text: str) -> str:
+    return re.sub(r"[\ud800-\udfff]", "\ufffd", text)
+
+
 def start_of(text: str, units: int) -> tuple[str, bool]:
     """The whole characters that fit in so many UTF-16 units, as .NET counts, and whether any are left."""
     start = text[:units]

@@ -16,8 +16,9 @@ from ._marks import SealingStore
 from ._removal import Selection, externalized, stripped
 from ._restoration import inlined
 from ._store import BlobException, BlobStore, FolderBlobStore
+from ._sweep import sweep
 
-__all__ = ["BlobException", "BlobStore", "FolderBlobStore", "externalize", "inline", "strip"]
+__all__ = ["BlobException", "BlobStore", "FolderBlobStore", "externalize", "inline", "strip", "sweep"]
 publish(globals())
 
 

@@ -17,13 +17,14 @@ from .. import UnknownPart
 from .._shared.edits import Set
 from .._shared.places import Owner
 from .._shared.stand_ins import BLOB_MARK
-from ._store import BlobException, BlobStore, digest_of
+from ._store import DIGEST, BlobException, BlobStore, digest_of
 
 FILE_EXTRA = "x-blob-data"
 """Where the extension fields of a file's data wait while it has none."""
 _VERSION = "1"
 _FORM = re.compile(rf"{_VERSION}(?: [0-9a-f]{{24}})++")
 _SEAL = b"aiconv-blob seal 1 "
+SEAL_SIZE = len(_SEAL) + 64
 
 
 def extension_fields(owner: Owner) -> Mapping[str, Any]:
@@ -59,6 +60,12 @@ def is_seal(data: bytes) -> bool:
     return data.startswith(_SEAL)
 
 
+def sealed_by(data: bytes) -> str | None:
+    """The digest of the blob whose seal this is."""
+    seal = re.fullmatch(_SEAL + f"({DIGEST})".encode(), data)
+    return seal[1].decode() if seal else None
+
+
 @dataclass(frozen=True)
 class SealingStore:
     """A blob store, for the length of one call."""
@@ -69,7 +76,8 @@ class SealingStore:
     def put(self, data: bytes) -> str:
         """Stores a blob. One that the store had without a seal gets none, as older snapshots may name it."""
         if (digest := digest_of(data)) not in self._stored:
-            if not self._is_sealed(digest) and not self._has(digest):
+            # A seal that is there is stored again, which keeps a sweep from taking it.
+            if self._is_sealed(digest) or not self._has(digest):
                 self.store.put(_SEAL + digest.encode())
             self.store.put(data)
             self._stored.add(digest)

@@ -3,11 +3,13 @@
 import hashlib
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 from .. import ConversationException
 from .._atomic import Access, atomic_write, make_folder, make_subfolder
+from .._shared.locking import locked_folder
 
 DIGEST = "[0-9a-f]{64}"
 
@@ -46,9 +48,15 @@ class FolderBlobStore:
         """Store the bytes atomically and durably, and return their digest. A damaged copy is replaced."""
         digest = digest_of(data)
         path = self._path(digest)
-        if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+        if not path.parent.is_dir():
             make_folder(self._root)
             make_subfolder(path.parent)
+        with locked_folder(path.parent):
+            if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
+                # A sweep goes by this time. Another user's file may have to be written anew to get it.
+                with suppress(PermissionError):
+                    os.utime(path)
+                    return digest
             if path.is_symlink():
                 path.unlink(missing_ok=True)
             with atomic_write(path, mode=Access.within(path.parent)) as file:
@@ -58,14 +66,20 @@ class FolderBlobStore:
     def get(self, digest: str) -> bytes:
         """Return the bytes. Raises BlobException if they are missing or altered."""
         path = self._path(digest)
-        if not path.is_file():
+        data = None
+        with suppress(FileNotFoundError):  # a sweep may come between
+            data = path.read_bytes() if path.is_file() else None
+        if data is None:
             raise BlobException(f"blob {digest} is missing from {self._root}", "missing_blob")
-        data = path.read_bytes()
         if digest_of(data) != digest:
             raise BlobException(f"blob {digest} in {self._root} has been altered", "damaged_blob")
         return data
 
+    @property
+    def _folder(self) -> Path:
+        return self._root / "v1"
+
     def _path(self, digest: str) -> Path:
         if not re.fullmatch(DIGEST, digest):
             raise BlobException("expected a digest of 64 lower-case hex digits", "invalid_blob_uri")
-        return self._root / "v1" / digest[:2] / digest
+        return self._folder / digest[:2] / digest

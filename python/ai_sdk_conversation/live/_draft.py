@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
@@ -50,11 +50,12 @@ class Draft:
     The message is joined from its parts only when someone looks, so adding one costs the same however many there are.
     """
 
-    def __init__(self, history: Conversation, subscribers: Subscribers) -> None:
+    def __init__(self, history: Conversation, subscribers: Subscribers, extra: Mapping[str, Any]) -> None:
         self.id = new_id("msg")
         self.history = history
         self._subscribers = subscribers
         self._metadata = created_now()
+        self._extra = extra
         self._parts: dict[str, ConversationPart | _Streaming] = {}
         self._of_calls: defaultdict[str, dict[str, OfCall]] = defaultdict(dict)
         """The parts that have a call id, by that and then by their own."""
@@ -169,5 +170,7 @@ class Draft:
     def _build(self, parts: dict[str, ConversationPart | _Streaming], metadata: dict[str, Any]) -> Conversation:
         whole = [part.part() if isinstance(part, _Streaming) else part for part in parts.values()]
         status = "streaming" if whole else "pending"
-        message = ConversationMessage(id=self.id, role="assistant", status=status, metadata=metadata, parts=whole)
+        message = ConversationMessage(
+            id=self.id, role="assistant", status=status, metadata=metadata, parts=whole, extra=self._extra
+        )
         return self.history.append(message)

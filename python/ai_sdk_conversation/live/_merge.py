@@ -21,14 +21,32 @@ from .. import (
     Part,
     ToolCallPart,
     ToolResultPart,
+    history,
 )
+from .._shared.branches import way_to
 from .._shared.calls import CLAIMED, LEASE, Call, OfCall, calls_of, is_final, is_pending, is_synthetic
 from .._shared.edits import with_member, without_member
-from .._shared.native import changed_messages
+from .._shared.native import changed_messages, place_of
 
 
 def merged(start: Conversation, ours: Conversation, theirs: Conversation, reply_id: str) -> Conversation:
-    """`ours` is `start` with the turn's work. Merging it into the result again changes nothing."""
+    """`ours` is `start` with the turn's work. Merging it into the result again changes nothing.
+
+    If another version has taken the reply's place, the work goes to the version that the reply is in.
+    """
+    way_back = []
+    while way := way_to(theirs, reply_id):
+        holder, index = way
+        number, _ = place_of(theirs, holder.id) or (0, None)
+        way_back.append((number, history.branches(holder).current))
+        theirs = history.switch(theirs, holder.id, index)
+    theirs = _merged_here(start, ours, theirs, reply_id)
+    for number, index in reversed(way_back):
+        theirs = history.switch(theirs, theirs.messages[number].id, index)
+    return theirs
+
+
+def _merged_here(start: Conversation, ours: Conversation, theirs: Conversation, reply_id: str) -> Conversation:
     for index, _ in changed_messages(start, ours):
         mine = ours.messages[index]
         before, stored = _message(start, mine.id), _message(theirs, mine.id)

@@ -1,8 +1,8 @@
 """What a responder writes into."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
-from .. import ConversationPart, ConversationValidationException, ToolCallPart, ToolResultPart
+from .. import ApprovalPart, ConversationPart, ConversationValidationException, ToolCallPart, ToolResultPart
 from .._shared.calls import OfCall, is_final
 from .._shared.text import quoted
 from ..extensions import to_json_value, tool_result
@@ -32,8 +32,12 @@ class Writer(Protocol):
 class Reply:
     """The assistant's message while it is being written. Use it on the event loop, and only during its turn."""
 
-    def __init__(self, draft: Draft, turn: Writer) -> None:
+    def __init__(self, draft: Draft, turn: Writer, context: object, decisions: tuple[ApprovalPart, ...]) -> None:
         self._draft, self._turn, self._ids = draft, turn, CallIds(draft)
+        self.context: Any = context
+        """What the action that began this turn was given, such as who is asking. It is never stored."""
+        self.decisions = decisions
+        """The answered approvals that began this turn, in their order. Empty after a user's message."""
 
     def text(self, delta: str) -> None:
         """Add to the text, in constant time. After a part of another kind, this begins a new one."""

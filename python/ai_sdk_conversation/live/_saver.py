@@ -41,9 +41,15 @@ class Saver:
     def is_stored(self) -> bool:
         return self._expected is not None
 
-    async def update(self, change: Callable[[Conversation], Conversation]) -> Conversation:
-        """Save what `change` makes of the thread, and return that. `change` is called again after each conflict."""
+    async def update(self, change: Callable[[Conversation], Conversation], *, creates: bool = True) -> Conversation:
+        """Save what `change` makes of the thread, and return that. `change` is called again after each conflict.
+
+        Unless it `creates`, the change of a thread that is not stored yet waits for its first save.
+        """
         async with self._lock:
+            if not (creates or self.is_stored or self.is_deleted):
+                self.thread = change(self.thread)
+                return self.thread
             for attempts_left in reversed(range(_ATTEMPTS)):
                 if self.is_deleted:
                     raise deleted()

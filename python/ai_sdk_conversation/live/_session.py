@@ -3,15 +3,17 @@
 import asyncio
 import enum
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
-from .. import Conversation, ConversationMessage, ConversationPart, TextPart
+from .. import Conversation, ConversationPart
 from ..approvals import ApprovalException
-from ._actions import Decision, Outcome, sent
+from ..extensions import to_json_value
+from . import _versions
+from ._actions import Decision, Outcome, annotated, from_the_user, sent
 from ._backlog import Backlog
 from ._context import Context, Tasks, log
-from ._draft import created_now, new_id
 from ._events import MessageAdded, SaveFailed, TurnCompleted
 from ._lease import Stored
 from ._saver import Saver, deleted
@@ -89,23 +91,63 @@ class ChatSession:
         """Return an async iterator of the events from now on."""
         return self._subscribers.add(lambda: self.conversation)
 
-    async def send(self, text: str, *parts: ConversationPart) -> None:
+    async def send(
+        self,
+        text: str,
+        *parts: ConversationPart,
+        id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        context: object = None,
+    ) -> None:
         """Add the user's message, and return once it is saved. The reply streams in the background.
 
-        Raises BusyException during a turn. If the save fails, that is raised and nothing has changed.
+        `context` reaches the responder as `reply.context`, and is never stored. Raises BusyException during a turn. If
+        the save fails, that is raised and nothing has changed.
         """
-        if not (text or parts):
-            raise ValueError("a message needs text or a part")
-        said = [TextPart(id=new_id("part"), text=text)] if text else []
-        message = ConversationMessage(id=new_id("msg"), role="user", metadata=created_now(), parts=[*said, *parts])
-        await self._tasks.finish(self._act(lambda thread: sent(thread, message)))
+        message = from_the_user(text, parts, id, metadata)
+        await self._tasks.finish(self._act(lambda thread: sent(thread, message), context))
 
-    async def decide(self, approval_id: str, *, approved: bool) -> None:
+    async def edit(
+        self,
+        message_id: str,
+        text: str,
+        *parts: ConversationPart,
+        id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        context: object = None,
+    ) -> None:
+        """Send a new version of a user's message. The old one, and all that followed it, is kept as a branch."""
+        message = from_the_user(text, parts, id, metadata)
+        await self._tasks.finish(
+            self._act(lambda thread: _versions.edited(thread, message_id, message), context, looks_first=True)
+        )
+
+    async def regenerate(self, message_id: str | None = None, *, context: object = None) -> None:
+        """Write a new version of the last reply, or of the one with this id. The old one is kept as a branch."""
+        await self._tasks.finish(
+            self._act(lambda thread: _versions.regenerated(thread, message_id), context, looks_first=True)
+        )
+
+    async def switch(self, message_id: str, index: int) -> None:
+        """Go to another version of a message, counted from 0, and save that."""
+        await self._tasks.finish(
+            self._act(lambda thread: _versions.switched(thread, message_id, index), None, looks_first=True)
+        )
+
+    async def decide(
+        self, approval_id: str, *, approved: bool, reason: str | None = None, context: object = None
+    ) -> None:
         """Answer an approval, and save that. With a message's last answer, the responder is called again.
 
         Raises ApprovalException if it is unknown or answered, and ConflictException if another process came first.
         """
-        await self._tasks.finish(self._decide(approval_id, approved))
+        await self._tasks.finish(
+            self._decide(lambda: Decision(self.conversation, approval_id, approved, reason), context)
+        )
+
+    async def annotate(self, /, **metadata: object) -> None:
+        """Set members of the thread's metadata, such as `title`, also during a reply. None removes one."""
+        await self._tasks.finish(self._annotate(to_json_value(metadata)))
 
     async def wait(self) -> None:
         """Return when the turn has ended. Raises the store's exception if its reply is not saved."""
@@ -145,14 +187,20 @@ class ChatSession:
             await asyncio.wait([following], timeout=self._context.tick_seconds)
         self._follow_if_running()
 
-    async def _decide(self, approval_id: str, approved: bool) -> None:
+    async def _annotate(self, metadata: Mapping[str, Any]) -> None:
+        self._require_open()
+        await self._look_again()
+        await self._saver.update(lambda thread: annotated(thread, metadata), creates=False)
+        self._subscribers.resync()
+
+    async def _decide(self, as_seen: Callable[[], Decision], context: object) -> None:
         try:
-            decision = Decision(self.conversation, approval_id, approved)
+            decision = as_seen()
         except ApprovalException as error:
             if error.code != "unknown_approval":
                 raise
             await self._look_again()  # another worker may have asked
-            decision = Decision(self.conversation, approval_id, approved)
+            decision = as_seen()
         changes = self._saver.outside_changes
 
         def decided(thread: Conversation) -> Outcome:
@@ -160,7 +208,7 @@ class ChatSession:
 
         while True:
             with suppress(BusyException):
-                return await self._act(decided)
+                return await self._act(decided, context)
             if self._reply:
                 await asyncio.wait([self._reply])
 
@@ -170,7 +218,10 @@ class ChatSession:
             await self._saver.refresh()
             self._follow_if_running()
 
-    async def _act(self, action: Callable[[Conversation], Outcome]) -> None:
+    async def _act(
+        self, action: Callable[[Conversation], Outcome], context: object, *, looks_first: bool = False
+    ) -> None:
+        """`looks_first` is for an action on a message, which another worker may have written."""
         outcome: Outcome
         turn: Turn | None = None
 
@@ -181,7 +232,7 @@ class ChatSession:
             outcome = action(stored.shown)
             if is_running:
                 raise BusyException("another worker is still writing a reply: wait for it, or stop it")
-            turn = self._new_turn(outcome.conversation) if outcome.calls_responder else None
+            turn = self._new_turn(outcome, context) if outcome.calls_responder else None
             return turn.opening if turn else outcome.conversation
 
         async with self._acting:
@@ -189,15 +240,18 @@ class ChatSession:
             if self._state is State.REPLYING:
                 raise BusyException("a reply is still being written: wait for it, or stop it")
             await self._backlog.save()
-            if self._state is State.FOLLOWING:
+            if self._state is State.FOLLOWING or (looks_first and self._saver.is_stored):
                 await self._saver.refresh()
             await self._saver.update(change)
-            self._subscribers.emit(outcome.event)
+            if outcome.event:
+                self._subscribers.emit(outcome.event)
+            else:
+                self._subscribers.resync()
             if turn:
                 self._begin(turn)
 
-    def _new_turn(self, start: Conversation) -> Turn:
-        return Turn(start, self._context, self._saver, self._tasks, self._subscribers, self._on_late_result)
+    def _new_turn(self, outcome: Outcome, given: object) -> Turn:
+        return Turn(outcome, given, self._context, self._saver, self._tasks, self._subscribers, self._on_late_result)
 
     def _begin(self, turn: Turn) -> None:
         if self._state is State.IDLE:

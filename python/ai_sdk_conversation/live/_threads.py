@@ -3,11 +3,12 @@
 import asyncio
 import inspect
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
 
 from .. import Conversation
-from ..stores import AsyncStore, ConversationStore, ConversationSummary
+from .._shared.text import quoted
+from ..stores import AsyncStore, ConflictException, ConversationStore, ConversationSummary
 from ._context import Context, Responder
 from ._draft import new_id
 from ._lease import MAX_SECONDS
@@ -46,15 +47,25 @@ class Threads:
         self._deleting: dict[str, asyncio.Task[bool]] = {}
         self._is_closed = False
 
-    async def new(self) -> ChatSession:
-        """Return an empty thread of its own. Its first message saves it."""
+    async def new(self, *, id: str | None = None, metadata: Mapping[str, Any] | None = None) -> ChatSession:
+        """Return an empty thread of its own. Its first message saves it. Raises ConflictException if `id` is taken."""
         self._require_open()
-        session = self._session(Conversation(id=new_id("conv"), messages=[]), is_stored=False)
+        thread = Conversation(id=new_id("conv") if id is None else id, metadata=metadata, messages=[])
+        # Another caller may have made it during the look at the store.
+        if id is not None and (await self._has(thread.id) or thread.id in self._sessions):
+            raise ConflictException(f"conversation {quoted(id)} exists already: open it")
+        session = self._session(thread, is_stored=False)
         empty = self._context.empty
         empty[session.id] = session
         if len(empty) > _MAX_EMPTY:
             del empty[next(iter(empty))]
         return session
+
+    async def _has(self, id: str) -> bool:
+        try:
+            return bool(await self.open(id))
+        except KeyError:
+            return False
 
     async def open(self, id: str) -> ChatSession:
         """Return a thread's session, or raise KeyError.
@@ -78,9 +89,15 @@ class Threads:
         return self._sessions.get(id) or self._session(stored, is_stored=True)
 
     async def list(
-        self, *, limit: int | None = None, after: ConversationSummary | None = None
+        self,
+        *,
+        limit: int | None = None,
+        after: ConversationSummary | None = None,
+        where: Mapping[str, object] | None = None,
     ) -> Sequence[ConversationSummary]:
         """Return the store's summaries, newest first."""
+        if where:
+            return await self._store.list(limit=limit, after=after, where=where)
         return await self._store.list(limit=limit, after=after)
 
     async def delete(self, id: str) -> bool:

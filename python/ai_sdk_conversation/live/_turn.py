@@ -8,8 +8,9 @@ from math import inf
 
 from .. import Conversation, ToolCallPart, ToolResultPart, approvals
 from .._shared.calls import call_of, is_synthetic
-from .._shared.native import changed_messages
+from .._shared.native import changed_messages, place_of
 from . import _endings
+from ._actions import Outcome
 from ._context import Context, Tasks, clock, log, within
 from ._draft import Draft
 from ._events import MessageUpdated
@@ -29,7 +30,8 @@ class Turn:
 
     def __init__(
         self,
-        start: Conversation,
+        outcome: Outcome,
+        given: object,
         context: Context,
         saver: Saver,
         tasks: Tasks,
@@ -38,8 +40,9 @@ class Turn:
     ) -> None:
         self._context, self._saver, self._tasks, self._subscribers = context, saver, tasks, subscribers
         self._on_late_result = on_late_result
-        self._start = start
-        self._draft = Draft(start, subscribers)
+        self._start = outcome.conversation
+        self._draft = Draft(self._start, subscribers, outcome.reply_extra)
+        self._given, self._decisions = given, outcome.decisions
         self._ended: Conversation | None = None
         self._saved = self._draft.conversation
         """The own view that was last saved."""
@@ -146,8 +149,9 @@ class Turn:
         self.note_result(result.call_id)
 
     async def _respond(self) -> BaseException | None:
+        reply, self._given = Reply(self._draft, self, self._given, self._decisions), None
         try:
-            if not inspect.isawaitable(work := self._context.respond(self._start, Reply(self._draft, self))):
+            if not inspect.isawaitable(work := self._context.respond(self._start, reply)):
                 raise TypeError(f"the responder must be an async function, but it returned {type(work).__name__}")
             await work
         except (asyncio.CancelledError, KeyboardInterrupt, SystemExit, GeneratorExit):
@@ -195,6 +199,9 @@ class Turn:
             if not is_alone and self._is_asked_to_stop(thread):
                 self.stop()
             new = change(self.onto(thread))
+            if place_of(new, self.reply_id) is None:  # an edit elsewhere has displaced the reply
+                self.stop()
+                return new
             return new if self.has_ended else self._leased(new)
 
         try:

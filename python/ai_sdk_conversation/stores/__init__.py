@@ -11,9 +11,10 @@ from ._memory import MemoryStore
 from ._open import open_store
 from ._postgres import PostgresStore
 from ._restore import restore
+from ._search import SearchHit
 from ._sqlite import SQLiteStore
 from ._summary import ConversationSummary, group_by_recency
-from ._transfer import IncompleteException, TransferFault, TransferReport
+from ._transfer import IncompleteException, TransferFault, TransferReport, conversations
 
 __all__ = [
     "ANY",
@@ -30,10 +31,12 @@ __all__ = [
     "PostgresStore",
     "SQLiteStore",
     "ScopedStore",
+    "SearchHit",
     "StoreException",
     "TransferFault",
     "TransferReport",
     "backup",
+    "conversations",
     "group_by_recency",
     "is_fast_forward",
     "open_store",

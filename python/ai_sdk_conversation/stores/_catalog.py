@@ -200,9 +200,11 @@ class Catalog:
         try:
             conversation = loads(text, max_bytes=len(text))
         except ConversationException as error:
-            key, is_certain = claim_of(name, text, dates.key if dates else None)
+            key, is_certain, id = claim_of(name, text, dates.key if dates else None)
             fault = unreadable(text, error, path)
             is_certain, is_unrelated = is_certain and not os.path.islink(path), key is None and is_other_json(text)
+            if is_certain and key and isinstance(fault, DamagedException):
+                fault.id = id or (key if safe_name(key) == key else None)
             return Found(Entry(name, _version(status), key, fault, is_certain, is_unrelated=is_unrelated), None)
         modified = from_micros(status.st_mtime_ns // 1000)
         # Until the folder is copied the two times agree, which spares the digest.

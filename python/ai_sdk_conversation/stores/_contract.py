@@ -3,19 +3,20 @@
 import copy
 import enum
 import hashlib
-import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from heapq import nsmallest
 from typing import Final, Protocol, Self, TypeAlias, runtime_checkable
 
-from .. import Conversation
-from .._shared.native import digest
+from .. import Conversation, ConversationMessage
+from .._shared.native import Search, digest
 from .._shared.text import encoded, joined
 from .._shared.times import to_micros
 from ._errors import StoreException, conflict, would_undo
 from ._forward import is_fast_forward
+from ._queries import Where, count_of, first, newest, summary_of
+from ._search import SearchHit, compiled, hits_by_loading
 from ._summary import ConversationSummary
 
 
@@ -71,6 +72,30 @@ class ConversationStore(Protocol):
 class ScopedStore(ConversationStore, Protocol):
     """What the built-in stores add to the four methods."""
 
+    def list(
+        self,
+        *,
+        limit: int | None = None,
+        after: ConversationSummary | None = None,
+        where: Mapping[str, object] | None = None,
+    ) -> Sequence[ConversationSummary]:
+        """`where` matches top-level members of the metadata, and None in it an absent one."""
+
+    def messages(self, id: str, *, last: int, before: str | None = None) -> Sequence[ConversationMessage]:
+        """Return the newest messages, or those before the one with this id, oldest first."""
+
+    def search(self, text: str, *, limit: int | None = 50, after: SearchHit | None = None) -> Sequence[SearchHit]:
+        """Return a hit for each thread that has this text, in any letter case, newest first."""
+
+    def delete(self, id: str, *, expected: Expected = ANY) -> bool:
+        """With a conversation as `expected`, raise ConflictException if the store holds another."""
+
+    def clear(self) -> int:
+        """Erase the threads of this scope and of all below it, and return how many went."""
+
+    def prune(self, *, before: datetime) -> int:
+        """Remove those of them that last changed before this time, and return how many went."""
+
     def scoped(self, name: str) -> Self:
         """Return a view for one user or tenant."""
 
@@ -107,6 +132,12 @@ def require_expected(
         raise conflict(new.id)
 
 
+def require_deletable(id: str, expected: Expected, stored: bytes | None) -> None:
+    """`stored` is the digest of the thread that the store holds, or None if that is damaged."""
+    if expected is not ANY and not (isinstance(expected, Conversation) and stored == digest(expected)):
+        raise conflict(id)
+
+
 class Store(ABC):
     """Checks the arguments, and keeps the scope. A scoped view is a copy that shares all else."""
 
@@ -116,15 +147,41 @@ class Store(ABC):
         self._is_closed = False
 
     def list(
-        self, *, limit: int | None = None, after: ConversationSummary | None = None
+        self,
+        *,
+        limit: int | None = None,
+        after: ConversationSummary | None = None,
+        where: Mapping[str, object] | None = None,
     ) -> Sequence[ConversationSummary]:
-        """Return summaries, newest first and ties by id. For the next page, pass the last one as `after`."""
-        if limit is not None and operator.index(limit) < 0:
-            raise ValueError("limit may not be negative")
+        """Return summaries, newest first and ties by id. For the next page, pass the last one as `after`.
+
+        `where` matches top-level members of the metadata, and None in it an absent one.
+        """
+        limit = None if limit is None else count_of(limit, "limit")
         if not isinstance(after, ConversationSummary | None):
             raise TypeError(f"after must be the last summary of a page, not {type(after).__name__}")
         self._require_open()
-        return self._list(limit, None if after is None else rank(after))
+        start = None if after is None else rank(after)
+        if wanted := Where.of(where):
+            return first(wanted.among(self._candidates(start, wanted)), limit)
+        return self._list(limit, start)
+
+    def messages(self, id: str, *, last: int, before: str | None = None) -> Sequence[ConversationMessage]:
+        """Return a thread's `last` newest messages, or those before the one with this id, oldest first.
+
+        A thread that is missing has none. Raises KeyError if it has no message `before`.
+        """
+        self._require_open()
+        return self._messages(_as_stored(id), count_of(last, "last"), None if before is None else _as_stored(before))
+
+    def search(self, text: str, *, limit: int | None = 50, after: SearchHit | None = None) -> Sequence[SearchHit]:
+        """Return a hit for each thread that has this plain text, in any letter case, newest first.
+
+        For the next page, pass the last one as `after`.
+        """
+        search, last = compiled(text), summary_of(after)
+        self._require_open()
+        return first(self._hits(search, rank(last) if last else None) if search else (), limit)
 
     def load(self, id: str) -> Conversation | None:
         """Return the conversation, or None if there is none. Raises DamagedException or LayoutException."""
@@ -151,10 +208,29 @@ class Store(ABC):
         self._require_open()
         self._save(conversation, expected, updated_at and updated_at.astimezone(UTC))
 
-    def delete(self, id: str) -> bool:
-        """Remove a conversation, and return whether there was one."""
+    def delete(self, id: str, *, expected: Expected = ANY) -> bool:
+        """Remove a conversation, and return whether there was one.
+
+        With a conversation as `expected`, raise ConflictException if the store holds another.
+        """
+        if expected is not ANY and not isinstance(expected, Conversation | None):
+            raise TypeError(f"expected must be a Conversation, None or ANY, not {type(expected).__name__}")
         self._require_open()
-        return self._delete(_as_stored(id))
+        return self._delete(_as_stored(id), expected)
+
+    def clear(self) -> int:
+        """Erase the threads of this scope and of all below it, and return how many went."""
+        self._require_open()
+        return self._remove_all(None)
+
+    def prune(self, *, before: datetime) -> int:
+        """Remove the threads of this scope and of all below it that last changed before this time. Return how many."""
+        if not isinstance(before, datetime):
+            raise TypeError(f"before must be a datetime, not {type(before).__name__}")
+        if before.utcoffset() is None:
+            raise ValueError("before must have a time zone")
+        self._require_open()
+        return self._remove_all(before)
 
     def scoped(self, name: str) -> Self:
         """Return a view for one user or tenant, which shares no conversation with this one or any other."""
@@ -201,7 +277,20 @@ class Store(ABC):
     def _save(self, conversation: Conversation, expected: Expected, updated_at: datetime | None) -> None: ...
 
     @abstractmethod
-    def _delete(self, id: str) -> bool: ...
+    def _delete(self, id: str, expected: Expected) -> bool: ...
+
+    @abstractmethod
+    def _remove_all(self, before: datetime | None) -> int: ...
+
+    def _candidates(self, after: Rank | None, where: Where) -> Iterable[ConversationSummary]:
+        """In the order of a list, all that match and perhaps others."""
+        return self._list(None, after)
+
+    def _messages(self, id: str, last: int, before: str | None) -> Sequence[ConversationMessage]:
+        return newest(self._load(id), last, before)
+
+    def _hits(self, search: Search, after: Rank | None) -> Iterator[SearchHit]:
+        return hits_by_loading(self._list(None, after), self._load, search)
 
     @abstractmethod
     def _scopes(self) -> Iterable[Scope]:

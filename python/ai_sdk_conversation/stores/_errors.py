@@ -17,6 +17,9 @@ class ConflictException(StoreException):
 class DamagedException(StoreException):
     """What is stored is not a whole, valid conversation."""
 
+    id: str | None = None
+    """The thread, where a folder's `faults()` can tell which it is."""
+
 
 class LayoutException(StoreException):
     """What is stored was written by a newer release."""

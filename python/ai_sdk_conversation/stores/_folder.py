@@ -2,7 +2,6 @@
 
 import errno
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -17,24 +16,22 @@ from .._atomic import (
     create,
     make_folder,
     make_subfolder,
-    remove,
     replace,
-    sync_folder,
     where_supported,
 )
 from .._shared.addresses import MARKER, SCOPES
+from .._shared.locking import locked
 from .._shared.native import digest
 from .._shared.text import quoted
 from .._shared.times import to_micros
 from ._catalog import Catalog
-from ._contract import ANY, Expected, Rank, Scope, Store, page, require_expected
+from ._contract import ANY, Expected, Rank, Scope, Store, page, require_deletable, require_expected
 from ._errors import DamagedException, StoreException, os_errors_translated
 from ._folder_archives import archives_in
-from ._folder_damage import claim_of
 from ._folder_names import HIDDEN, LOCK, safe_name
-from ._folder_scopes import LAYOUT, read_marker, scopes_below, walk, write_marker
+from ._folder_removal import remove_entries, remove_threads
+from ._folder_scopes import LAYOUT, broken_links, read_marker, scopes_below, walk, write_marker
 from ._folder_times import Dates
-from ._locking import locked
 from ._summary import ConversationSummary
 
 
@@ -106,30 +103,43 @@ class FolderStore(Store):
                 with where_supported(errno.EPERM):
                     os.utime(file.name, ns=(1000 * to_micros(updated_at),) * 2)
 
-    def _delete(self, id: str) -> bool:
-        with os_errors_translated():
-            try:
-                os.stat(self._catalog.folder)
-            except FileNotFoundError:
-                return False
+    def _exists(self) -> bool:
+        with os_errors_translated(), suppress(FileNotFoundError):
+            return bool(os.stat(self._catalog.folder))
+        return False
+
+    def _delete(self, id: str, expected: Expected) -> bool:
+        if not self._exists():
+            return False
         with self._writing() as catalog:
-            entries = [found.entry for found in catalog.find_all(id, is_locked=True)]
-            with catalog.seal.changing():
-                # The file that counts goes last, so that a crash does not bring an older copy to light.
-                for entry in reversed(entries):
-                    if entry.is_certain:
-                        remove(catalog.path(entry.name))
+            found = catalog.find_all(id, is_locked=True)
+            if found:
+                require_deletable(id, expected, found[0].conversation and digest(found[0].conversation))
+            remove_entries(catalog, entries := [each.entry for each in found], {safe_name(id)})
             # A save that failed, or a file that was removed by hand, has left a time under the name that is free.
-            for name in {catalog.free_name(id), *(entry.name for entry in entries)}:
-                catalog.times.forget(name)
-            _remove_leftovers(catalog, id)
-            sync_folder(catalog.folder)
+            catalog.times.forget(catalog.free_name(id))
             if not all(entry.is_certain for entry in entries) and (left := catalog.find(id)):
                 raise DamagedException(
                     f"{catalog.path(left.entry.name)} may hold conversation {quoted(id)}, but does not load and may "
                     "be another program's: it was left for you to remove"
                 )
         return bool(entries)
+
+    def _remove_all(self, before: datetime | None) -> int:
+        if not self._exists():
+            return 0
+        count, faults = 0, list[str]()
+        with self._writing():
+            pass  # this checks the layout, and brings an older one up to date
+        for folder in walk(Path(self._catalog.folder)):
+            with os_errors_translated(), _turn(catalog := self._catalog_of(str(folder))):
+                removed, left = remove_threads(catalog, before)
+                count += removed
+                faults += (f"{path} does not load, and may be another program's: remove it yourself" for path in left)
+                faults += (f"{link} is a broken link, so what is behind it stays" for link in broken_links(folder))
+        if faults:
+            raise DamagedException(f"{count:,} threads were removed, but {faults[0]}")
+        return count
 
     def _scopes(self) -> Sequence[Scope]:
         """Those just below this one, which is all that `scopes` asks for."""
@@ -184,16 +194,3 @@ def _turn(catalog: Catalog) -> Iterator[None]:
                 create(os.path.join(hidden, ".gitignore"), b"/seal\n/*.tmp\n")
         yield
         catalog.date_the_undated()
-
-
-def _remove_leftovers(catalog: Catalog, id: str) -> None:
-    """A writer that was killed leaves its unfinished file, which may hold the text that is being deleted."""
-    for path in Path(catalog.path(HIDDEN)).glob(".aiconv-*.tmp"):
-        remove(path)
-    # Those beside the snapshots come from `dump` or an older release. One may still be in use, as `dump` takes no lock.
-    for path in map(Path, map(catalog.path, catalog.leftovers)):
-        with suppress(OSError), path.open("rb") as file:
-            is_abandoned = path.stat().st_ctime < time.time() - 60
-            if is_abandoned or claim_of(path.name, file.read(1 << 16), None).key == safe_name(id):
-                file.close()
-                remove(path)

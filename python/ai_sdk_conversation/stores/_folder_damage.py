@@ -26,6 +26,8 @@ class Claim(NamedTuple):
     key: str | None
     """The safe name of the id that the file may hold."""
     is_certain: bool
+    id: str | None = None
+    """The id that its text gives."""
 
 
 def claim_of(name: str, content: bytes, dated_as: str | None) -> Claim:
@@ -44,7 +46,7 @@ def claim_of(name: str, content: bytes, dated_as: str | None) -> Claim:
     is_newer = type(version) is int and version > SCHEMA_VERSION
     is_snapshot = "schemaVersion" in members and ("messages" in members or is_newer or not is_whole)
     if said and (said == dated_as or is_snapshot):
-        return Claim(said, said in (dated_as, stem))
+        return Claim(said, said in (dated_as, stem), str(id))
     if is_whole and not is_snapshot:
         return Claim(dated_as or (said if "schemaVersion" in members else None), False)
     return Claim(dated_as or stem, dated_as is not None)

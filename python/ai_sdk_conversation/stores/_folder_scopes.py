@@ -46,7 +46,7 @@ def _children(folder: Path) -> list[Path]:
     return []
 
 
-def _broken_links(folder: Path) -> list[Path]:
+def broken_links(folder: Path) -> list[Path]:
     """The links that should lead to the scopes just below, as to a disk that is not mounted."""
     paths = [folder / SCOPES]
     with suppress(OSError):
@@ -67,7 +67,7 @@ def walk(top: Path) -> Iterator[Path]:
 
 def scopes_below(folder: Path) -> Iterator[str | StoreException]:
     """The name of each scope just below that holds anything, or what is wrong if it cannot be named or reached."""
-    for link in _broken_links(folder):
+    for link in broken_links(folder):
         yield StoreException(f"{link} is a broken link, so the threads behind it cannot be read: mend it or remove it")
     for child in sorted(_children(folder)):
         if any(map(_may_hold_threads, walk(child))):
@@ -82,7 +82,7 @@ def _may_hold_threads(folder: Path) -> bool:
         with suppress(FileNotFoundError, NotADirectoryError):
             os.scandir(folder / SCOPES).close()
         with os.scandir(folder) as files:
-            return any(is_snapshot_name(file) and not file.is_dir() for file in files) or bool(_broken_links(folder))
+            return any(is_snapshot_name(file) and not file.is_dir() for file in files) or bool(broken_links(folder))
     except OSError as error:
         return not isinstance(error, FileNotFoundError)
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from .. import Conversation
 from .._shared.native import digest
-from ._contract import Expected, Rank, Scope, Store, page, require_expected
+from ._contract import Expected, Rank, Scope, Store, page, require_deletable, require_expected
 from ._summary import ConversationSummary, summarise
 
 # One lock serves every store, so that a fork can wait for it and never copies a store in mid-change.
@@ -51,17 +51,35 @@ class MemoryStore(Store):
             if updated_at or stored != new.digest:
                 self._threads.setdefault(self._scope, {})[conversation.id] = new
             if not old:
-                self._count(+1)
+                self._count(self._scope, +1)
 
-    def _delete(self, id: str) -> bool:
+    def _delete(self, id: str, expected: Expected) -> bool:
         with _lock:
-            if old := self._threads.get(self._scope, {}).pop(id, None):
-                self._count(-1)
+            if old := self._threads.get(self._scope, {}).get(id):
+                require_deletable(id, expected, old.digest)
+                self._remove(self._scope, id)
         return old is not None
 
-    def _count(self, change: int) -> None:
-        for depth, name in enumerate(self._scope):
-            self._below.setdefault(self._scope[:depth], Counter())[name] += change
+    def _remove_all(self, before: datetime | None) -> int:
+        with _lock:
+            doomed = [
+                (scope, id)
+                for scope, threads in self._threads.items()
+                if scope[: len(self._scope)] == self._scope
+                for id, thread in threads.items()
+                if before is None or thread.summary.updated_at < before
+            ]
+            for scope, id in doomed:
+                self._remove(scope, id)
+        return len(doomed)
+
+    def _remove(self, scope: Scope, id: str) -> None:
+        del self._threads[scope][id]
+        self._count(scope, -1)
+
+    def _count(self, scope: Scope, change: int) -> None:
+        for depth, name in enumerate(scope):
+            self._below.setdefault(scope[:depth], Counter())[name] += change
 
     def _scopes(self) -> Sequence[Scope]:
         with _lock:

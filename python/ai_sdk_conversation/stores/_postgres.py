@@ -19,7 +19,7 @@ from ._errors import StoreException
 from ._postgres_address import Schema, check_url, find_schema
 from ._rows import Change
 from ._sql import SQLStore
-from ._tables import Transaction, check_layout, create_tables
+from ._tables import Dialect, Transaction, check_layout, create_tables
 
 if TYPE_CHECKING:
     import psycopg
@@ -57,14 +57,16 @@ class _Statements:
                 cursor.executemany(_in_dialect(statement, self._schema), parameters)
 
 
-def _begin(connection: _Connection, name: bytes) -> None:
-    """Begin a transaction, which the connection's `with` block ends, and lock a name: a new thread has no row yet."""
-    lock = int.from_bytes(hashlib.sha256(b"aiconv " + name).digest()[:8], signed=True)
+def _begin(connection: _Connection, *names: bytes) -> None:
+    """Begin a transaction, which the connection's `with` block ends, and lock names: a new thread has no row yet."""
+    # In one order for all, so that no two wait for each other.
+    keys = sorted(int.from_bytes(hashlib.sha256(b"aiconv " + name).digest()[:8], signed=True) for name in names)
+    locks = ", ".join(f"pg_advisory_xact_lock({key})" for key in keys)
     # Each later statement must see what was committed while this one waited for the lock.
     # The server drops a writer that falls silent, as a suspended process does, or it would hold the lock for good.
     connection.execute(
         "BEGIN ISOLATION LEVEL READ COMMITTED; "
-        f"SET LOCAL idle_in_transaction_session_timeout = {_SILENCE_MILLISECONDS}; SELECT pg_advisory_xact_lock({lock})"
+        f"SET LOCAL idle_in_transaction_session_timeout = {_SILENCE_MILLISECONDS}; SELECT {locks}"
     )
 
 
@@ -97,6 +99,13 @@ def has_store(url: str) -> bool:
 
 
 class _Database:
+    dialect = Dialect(
+        contains="position(? IN {}) > 0",
+        # OFFSET keeps the planner from reading the whole table, which it would before it has statistics.
+        rows_among="""unnest(ARRAY[{}]::bigint[]) AS wanted, LATERAL (SELECT * FROM aiconv_messages
+            WHERE thread = wanted AND position >= ? AND position < ? OFFSET 0) AS found""",
+    )
+
     def __init__(self, url: str, schema: str, max_connections: int) -> None:
         self._url, self._schema, self._max_connections = url, schema, max_connections
         self._pools: dict[int, psycopg_pool.ConnectionPool] = {}
@@ -106,9 +115,12 @@ class _Database:
             return rows
 
     @contextmanager
-    def transaction(self, thread: bytes) -> Iterator[Transaction]:
-        with self._using(lambda each: _begin(each, thread)) as (connection, _):
+    def transaction(self, *threads: bytes) -> Iterator[Transaction]:
+        with self._using(lambda each: _begin(each, *threads)) as (connection, _):
             yield _Statements(connection, self._schema)
+
+    def erase(self) -> None:
+        """As `wipe`."""
 
     def wipe(self, change: Change | None) -> None:
         """Dead rows and the log are the server's to clear."""

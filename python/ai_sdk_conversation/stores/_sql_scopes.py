@@ -36,14 +36,32 @@ def is_cut(key: bytes) -> bool:
     return len(key) > KEY_BYTES
 
 
-def names_below(database: Reader, scope: Scope) -> Iterator[str | DamagedException]:
-    """For each scope below this one, the next name in its path, or else why that is not known."""
-    own, start = scope_key(scope), json_of((*scope, "")).removesuffix(b'"]')
+def _start_of(scope: Scope) -> bytes:
+    """How the path of each scope below this one begins."""
+    return json_of((*scope, "")).removesuffix(b'"]')
+
+
+def _keys_below(database: Reader, scope: Scope) -> Iterator[tuple[bytes, bytes]]:
+    """Each key that is or may be of a scope below this one, with as much of its path as is known."""
+    own, start = scope_key(scope), _start_of(scope)
     low = start[:KEY_BYTES]
     high = low + b"\xff" * 33  # after any text, and any hash
     for (key,) in database.rows(_KEYS, low, high, high):
-        if key == own or (path := _path_of(database, key)) is None or not start.startswith(path[: len(start)]):
-            continue
+        if key != own and (path := _path_of(database, key)) is not None and start.startswith(path[: len(start)]):
+            yield key, path
+
+
+def keys_within(database: Reader, scope: Scope) -> tuple[list[bytes], bool]:
+    """The keys of a scope and of all below it, and whether there are others that may be."""
+    below, start = list(_keys_below(database, scope)), _start_of(scope)
+    certain = [key for key, path in below if path.startswith(start)]
+    return [scope_key(scope), *certain], len(certain) < len(below)
+
+
+def names_below(database: Reader, scope: Scope) -> Iterator[str | DamagedException]:
+    """For each scope below this one, the next name in its path, or else why that is not known."""
+    start = _start_of(scope)
+    for _, path in _keys_below(database, scope):
         name = None
         if found := _STRING.match(path, len(start) - 1):
             with suppress(ValueError):

@@ -12,7 +12,7 @@ from ._sql import SQLStore
 from ._sqlite_connection import Connection, create_privately, is_writable, patiently, translated
 from ._sqlite_readonly import read_only_rows
 from ._sqlite_wiper import Wiper
-from ._tables import Transaction, check_layout, create_tables
+from ._tables import Dialect, Transaction, check_layout, create_tables
 
 _HAS_LAYOUT = "SELECT 1 FROM sqlite_master WHERE name = 'aiconv_layout'"
 _HAS_OTHER_TABLES = "SELECT 1 FROM sqlite_master WHERE tbl_name NOT GLOB 'aiconv_*' AND tbl_name NOT GLOB 'sqlite_*'"
@@ -20,6 +20,11 @@ _HAS_OTHER_TABLES = "SELECT 1 FROM sqlite_master WHERE tbl_name NOT GLOB 'aiconv
 
 class _Database:
     """A connection to read and one to write, so that a save that waits holds up no load."""
+
+    dialect = Dialect(
+        contains="instr({}, ?) > 0",
+        rows_among="aiconv_messages WHERE thread IN ({}) AND position >= ? AND position < ?",
+    )
 
     def __init__(self, path: str) -> None:
         self.path = os.path.realpath(path)
@@ -35,7 +40,7 @@ class _Database:
             return patiently(since, read_only_rows, self.path, statement, *parameters)
 
     @contextmanager
-    def transaction(self, thread: bytes = b"") -> Iterator[Transaction]:
+    def transaction(self, *threads: bytes) -> Iterator[Transaction]:
         since = time.monotonic()
         with self.writer.lock, translated(self.path):
             if not self.writer.is_open and os.path.exists(self.path) and not is_writable(self.path):
@@ -48,6 +53,20 @@ class _Database:
             except BaseException:
                 self.writer.roll_back()
                 raise
+
+    def erase(self) -> None:
+        """Writes the rows to fresh pages. When SQLite moves a row, it may leave a piece behind in the old page."""
+        if not self.rows(_HAS_OTHER_TABLES):
+            with self.writer.lock, translated(self.path):
+                patiently(time.monotonic(), self.writer.rows, "VACUUM")
+            return
+        # VACUUM could renumber the rows of an app's own tables.
+        with self.transaction() as database:
+            for table in "aiconv_threads", "aiconv_messages":
+                database.rows(f"CREATE TEMP TABLE aiconv_kept AS SELECT * FROM {table}")
+                database.rows(f"DELETE FROM {table}")
+                database.rows(f"INSERT INTO {table} SELECT * FROM aiconv_kept")
+                database.rows("DROP TABLE aiconv_kept")
 
     def wipe(self, change: Change | None) -> None:
         if change is None or change.erases:

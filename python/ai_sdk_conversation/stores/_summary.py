@@ -1,17 +1,19 @@
 """What a list shows of a conversation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
 
-from .. import Conversation, FilePart, ImagePart, Part, TextPart, UnknownPart
+from .. import Conversation, FilePart, FrozenDict, ImagePart, Part, TextPart, UnknownPart
+from .._shared.pickling import ADDED, pickled_by_name
 from .._shared.text import cleaned, start_of
 from .._shared.titles import title_of
 
 _PREVIEW_UNITS = 140
 
 
+@pickled_by_name
 @dataclass(frozen=True, slots=True)
 class ConversationSummary:
     """One line of a list. In its title and preview, NUL and lone surrogates are U+FFFD."""
@@ -23,6 +25,8 @@ class ConversationSummary:
     preview: str | None
     """The start of the last message's text. None if there is no message."""
     message_count: int
+    metadata: FrozenDict = field(default_factory=FrozenDict, metadata=ADDED)
+    """The conversation's own, for pins, folders and the like."""
 
     @staticmethod
     def of(conversation: Conversation, updated_at: datetime) -> "ConversationSummary":
@@ -36,7 +40,9 @@ def summarise(conversation: Conversation, updated_at: datetime) -> ConversationS
     if messages:
         start, is_cut = start_of("\n\n".join(filter(None, map(_shown, messages[-1].parts))), _PREVIEW_UNITS)
         preview = cleaned(start) + "..." * is_cut
-    return ConversationSummary(conversation.id, title_of(conversation), updated_at, preview, len(messages))
+    return ConversationSummary(
+        conversation.id, title_of(conversation), updated_at, preview, len(messages), conversation.metadata
+    )
 
 
 def _shown(part: Part) -> str | None:

@@ -5,7 +5,7 @@ change in microseconds, so that one ascending index serves the list.
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ._errors import require_layout
 
@@ -21,6 +21,24 @@ _TABLES = (
     "CREATE TABLE aiconv_layout (version INTEGER NOT NULL)",
     f"INSERT INTO aiconv_layout VALUES ({LAYOUT})",
 )
+
+
+class Place(NamedTuple):
+    scope: bytes
+    key: bytes
+
+    @property
+    def name(self) -> bytes:
+        return b"\0".join(self)
+
+
+class Dialect(NamedTuple):
+    """The SQL that differs. Each has `{}` for a part of the statement."""
+
+    contains: str
+    """Whether some bytes hold those of a parameter."""
+    rows_among: str
+    """The messages of a list of threads' numbers, from one position up to another, found by the index."""
 
 
 class Reader(Protocol):

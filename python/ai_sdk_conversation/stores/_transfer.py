@@ -1,7 +1,7 @@
 """What backup and restore share: the walk over a store's scopes, and the account of a run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -100,9 +100,20 @@ def threads_of(store: ConversationStore, faults: list[TransferFault]) -> Iterato
         raise StoreException(f"the scope {_named(store._scope)} does not exist: it holds no conversation")
 
 
+def conversations(store: ConversationStore) -> Iterator[Conversation]:
+    """Yield each conversation of a view and of the scopes below it. One that is unreadable raises StoreException."""
+    require_store(store)
+    for _, view in _views(store):
+        for fault in getattr(view, "faults", tuple)():
+            raise fault
+        yield from filter(None, (view.load(summary.id) for summary in view.list()))
+
+
 def _time_of(conversation: Conversation, listed: ConversationSummary, view: ConversationStore) -> datetime:
     """A thread that has changed since it was listed has a later time, and is near the front of a fresh list."""
-    if summarise(conversation, listed.updated_at) == listed:
+    now = summarise(conversation, listed.updated_at)
+    # An app's own summaries need not have metadata.
+    if (now if listed.metadata else replace(now, metadata=listed.metadata)) == listed:
         return listed.updated_at
     return next((each for each in view.list(limit=_FRONT) if each.id == listed.id), listed).updated_at
 

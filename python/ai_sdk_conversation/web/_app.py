@@ -1,6 +1,5 @@
-"""The routes."""
+"""The app, and its routes that only read."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import resources
@@ -11,29 +10,39 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from .. import Conversation, ConversationException
-from .._shared.times import from_micros
+from .._shared.native import place_of
 from .._shared.titles import title_of
-from ..live import BusyException, ChatSession, Threads
-from ..stores import AsyncStore, ConflictException, ConversationStore, ConversationSummary, StoreException
-from . import _stream, _views
+from ..live import BusyException, Threads
+from ..stores import (
+    AsyncStore,
+    ConflictException,
+    ConversationStore,
+    ConversationSummary,
+    DamagedException,
+    StoreException,
+)
 from ._cache import FileCache
+from ._chat import Chat
 from ._guard import Guard
 from ._indent import pretty_snapshot
 from ._limit import BodyLimit
 from ._login import Login
-from ._views import PAGE, id_of, render, token_of
+from ._requests import MISSING, View, named_by, number_in
+from ._sidebar import Listing, Sidebar, summary_at
+from ._views import PAGE, render, token_of
 from ._window import Window
 
-_MISSING = "There is no such conversation. It may have been deleted."
 _MAX_LISTED = 100 * PAGE
-_MAX_VISITORS = 1000
+_BEFORE_TARGET = 24
+"""How many messages are shown before one that a link leads to. A result's card may be with a call that far back."""
 # The system's own table of media types may call a script plain text, which a browser then refuses to run.
-_STATIC = {"page.js": "text/javascript", "page.css": "text/css", "icon.svg": "image/svg+xml"}
+_SCRIPTS = ("page.js", "common.js", "sidebar.js", "thread.js", "chat.js")
+_STATIC = dict.fromkeys(_SCRIPTS, "text/javascript") | {"page.css": "text/css", "icon.svg": "image/svg+xml"}
 
 
 def create_app(
@@ -50,14 +59,12 @@ def create_app(
         Route("/threads", site.threads_fragment),
         Route("/t/{token}", site.thread),
         Route("/t/{token}/earlier/{end}", site.earlier),
+        Route("/t/{token}/later/{start}", site.later),
         Route("/t/{token}/json", site.json),
         Route("/t/{token}/file/{key:path}", site.file),
         *(_static(name, media_type) for name, media_type in _STATIC.items()),
+        *(site.chat.routes() if site.chat else ()),
     ]
-    if live:
-        actions = (site.send, site.stop, site.decide, site.delete)
-        routes += [Route("/new", site.new, methods=["POST"]), Route("/t/{token}/events", site.events)]
-        routes += [Route(f"/t/{{token}}/{action.__name__}", action, methods=["POST"]) for action in actions]
     handled = (HTTPException, StoreException, ConversationException, BusyException, RuntimeError)
     return Guard(BodyLimit(Starlette(routes=routes, exception_handlers=dict.fromkeys(handled, site.error))), login)
 
@@ -75,47 +82,57 @@ class _Site:
     def __init__(
         self, store: ConversationStore, name: str, live: Threads | None, is_closing: Callable[[], bool]
     ) -> None:
-        self.store, self.name, self.live, self.is_closing = AsyncStore(store), name, live, is_closing
-        self.files = FileCache(store, self._load)
-        self.newest: dict[str, str] = {}
-        """The id of the thread that New last made for each visitor."""
+        self.store, self.name, self.is_closing = AsyncStore(store), name, is_closing
+        self.files, self.sidebar = FileCache(store, self._load), Sidebar(store)
+        self.chat = live and Chat(live, is_closing, self.files.forget)
 
     async def home(self, request: Request) -> Response:
-        return await self._page()
+        return await self._page(request)
 
     async def thread(self, request: Request) -> Response:
         if "file" in request.query_params:
             return await self.file(request)
-        id, conversation = await self._conversation(request)
-        window = await self._window(id, conversation, len(conversation.messages))
-        return await self._page(id, title=title_of(conversation), count=len(conversation.messages), **window)
+        view, conversation = await self._conversation(request)
+        count, target = len(conversation.messages), None
+        if (at := request.query_params.get("at")) and (place := place_of(conversation, named_by(at))):
+            target = place[0]
+        elif number := request.query_params.get("n"):
+            target = number_in(number)
+        start = count - PAGE if target is None else min(max(target - _BEFORE_TARGET, 0), count - PAGE)
+        window = await self._window(view, conversation, start, start + PAGE)
+        title, is_pinned = title_of(conversation), conversation.metadata.get("pinned") is True
+        return await self._page(request, view, title=title, is_pinned=is_pinned, count=count, target=target, **window)
 
     async def earlier(self, request: Request) -> Response:
-        window = await self._window(*await self._conversation(request), _number(request, "end"))
-        return HTMLResponse(render("messages.html", **window))
+        view, conversation = await self._conversation(request)
+        end = min(number_in(request.path_params["end"]), len(conversation.messages))
+        window = await self._window(view, conversation, end - PAGE, end)
+        return HTMLResponse(render("messages.html", is_followed=True, **window))
+
+    async def later(self, request: Request) -> Response:
+        start = number_in(request.path_params["start"])
+        window = await self._window(*await self._conversation(request), start, start + PAGE)
+        return HTMLResponse(render("messages.html", is_preceded=True, **window))
 
     async def threads_fragment(self, request: Request) -> Response:
-        query, after = request.query_params, None
+        query = request.query_params
         try:
             limit = min(max(int(query.get("limit", PAGE)), PAGE), _MAX_LISTED)
-            if cursor := query.get("after"):
-                micros, _, token = cursor.partition(".")
-                after = ConversationSummary(id_of(token), None, from_micros(int(micros)), None, 0)
+            after = summary_at(cursor) if (cursor := query.get("after")) else None
         except (ValueError, OverflowError):
             raise HTTPException(400, "This is not a page of the list.") from None
-        summaries = await self.store.list(limit=limit + 1, after=after)
-        return HTMLResponse(render("threads.html", **_views.sidebar(summaries, limit, query.get("current"))))
+        listing = await self._listing(query.get("q", ""), limit, after)
+        return HTMLResponse(render("threads.html", listing=listing, current=query.get("current"), query=query.get("q")))
 
     async def json(self, request: Request) -> Response:
-        conversation = await self.store.load(_id(request))
+        conversation = await self.store.load(View.of(request).id)
         if conversation is None:
             raise HTTPException(404, "Nothing is saved here yet.")
         return Response(await run_in_threadpool(pretty_snapshot, conversation), media_type="application/json")
 
     async def file(self, request: Request) -> Response:
-        file = await self.files.get(
-            _id(request), request.path_params.get("key") or request.query_params.get("file", "")
-        )
+        key = request.path_params.get("key") or request.query_params.get("file", "")
+        file = await self.files.get(View.of(request), key)
         try:
             if not (file and file.read):
                 raise LookupError
@@ -127,44 +144,6 @@ class _Site:
             media_type, name = "application/octet-stream", quote(file.name[:200], safe="", errors="replace")
             headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
         return Response(data, media_type=media_type, headers=headers)
-
-    async def events(self, request: Request) -> Response:
-        frames = _stream.frames(await self._chat(_id(request)), self.is_closing)
-        return StreamingResponse(frames, media_type="text/event-stream")
-
-    async def new(self, request: Request) -> Response:
-        assert self.live
-        visitor, chat = request.scope["visitor"], None
-        with suppress(KeyError, StoreException):
-            chat = await self.live.open(self.newest.pop(visitor))
-        if not chat or chat.conversation.messages:
-            chat = await self.live.new()
-        self.newest[visitor] = chat.id
-        if len(self.newest) > _MAX_VISITORS:
-            del self.newest[next(iter(self.newest))]
-        return JSONResponse({"url": f"/t/{token_of(chat.id)}"})
-
-    async def send(self, request: Request) -> Response:
-        (text,) = await _fields(request, text=str)
-        if not text.strip():
-            raise HTTPException(400, "Write a message first.")
-        await (await self._chat(_id(request))).send(text)
-        return JSONResponse({})
-
-    async def stop(self, request: Request) -> Response:
-        await (await self._chat(_id(request))).stop()
-        return JSONResponse({})
-
-    async def decide(self, request: Request) -> Response:
-        token, approved = await _fields(request, approval=str, approved=bool)
-        await (await self._chat(_id(request))).decide(_id(request, token), approved=approved)
-        return JSONResponse({})
-
-    async def delete(self, request: Request) -> Response:
-        assert self.live
-        await self.live.delete(_id(request))
-        self.files.forget(_id(request))
-        return JSONResponse({"url": "/"})
 
     async def error(self, request: Request, error: Exception) -> Response:
         match error:
@@ -182,62 +161,40 @@ class _Site:
                 raise error
         if "text/html" not in request.headers.get("accept", ""):
             return PlainTextResponse(reason.encode("utf-8", "replace"), status)
-        response = await self._page(problem=reason)
+        damaged = None
+        if isinstance(error, DamagedException):
+            with suppress(KeyError):
+                damaged = View.of(request)
+        response = await self._page(request, damaged, problem=reason)
         response.status_code = status
         return response
 
-    async def _chat(self, id: str) -> ChatSession:
-        assert self.live
-        try:
-            return await self.live.open(id)
-        except KeyError:
-            raise HTTPException(404, _MISSING) from None
+    async def _load(self, view: View) -> Conversation:
+        if self.chat:
+            return (await self.chat.open(view.id)).conversation
+        if (conversation := await self.store.load(view.id)) is None:
+            raise HTTPException(404, MISSING)
+        return view.applied(conversation)
 
-    async def _load(self, id: str) -> Conversation:
-        conversation = (await self._chat(id)).conversation if self.live else await self.store.load(id)
-        if conversation is None:
-            raise HTTPException(404, _MISSING)
-        return conversation
-
-    async def _conversation(self, request: Request) -> tuple[str, Conversation]:
+    async def _conversation(self, request: Request) -> tuple[View, Conversation]:
         """The thread to render. The files that its page then asks for will be no older."""
-        id = _id(request)
-        self.files.forget(id)
-        return id, await self._load(id)
+        self.files.forget(view := View.of(request))
+        return view, await self._load(view)
 
-    async def _window(self, id: str, conversation: Conversation, end: int) -> dict[str, Any]:
-        end = min(end, len(conversation.messages))
-        window = Window(id, conversation, end - PAGE, end, can_decide=bool(self.live))
+    async def _window(self, view: View, conversation: Conversation, start: int, end: int) -> dict[str, Any]:
+        window = Window(view, conversation, start, end, is_live=bool(self.chat), can_decide=bool(self.chat))
         return {"window": window, "messages": await run_in_threadpool(window.html)}
 
-    async def _page(self, id: str | None = None, **values: Any) -> Response:
+    async def _listing(self, text: str, limit: int, after: ConversationSummary | None) -> Listing:
+        if text := text.strip():
+            return await self.sidebar.hits(text, limit, after)
+        return await self.sidebar.threads(limit, after)
+
+    async def _page(self, request: Request, view: View | None = None, **values: Any) -> Response:
+        query = request.query_params.get("q", "")
         try:
-            listed = _views.sidebar(await self.store.list(limit=PAGE + 1), PAGE, id and token_of(id))
+            listing = await self._listing(query, PAGE, None)
         except StoreException as error:
-            listed = {"list_problem": str(error)}
-        values |= {"name": self.name, "is_live": bool(self.live), **listed}
-        return HTMLResponse(await run_in_threadpool(render, "page.html", **values))
-
-
-def _id(request: Request, token: str | None = None) -> str:
-    try:
-        return id_of(request.path_params["token"] if token is None else token)
-    except ValueError:
-        raise HTTPException(404, _MISSING) from None
-
-
-def _number(request: Request, name: str) -> int:
-    """Starlette's own conversion crashes on thousands of digits."""
-    if not re.fullmatch("[0-9]{1,9}", text := request.path_params[name]):
-        raise HTTPException(404)
-    return int(text)
-
-
-async def _fields(request: Request, **kinds: type) -> list[Any]:
-    try:
-        body = await request.json()
-    except (ValueError, RecursionError):
-        body = None
-    if not isinstance(body, dict) or not all(isinstance(body.get(name), kind) for name, kind in kinds.items()):
-        raise HTTPException(400, f"Expected a JSON object with {' and '.join(kinds)}.")
-    return [body[name] for name in kinds]
+            listing = Listing(problem=str(error))
+        values |= {"name": self.name, "is_live": bool(self.chat), "listing": listing, "query": query, "view": view}
+        return HTMLResponse(await run_in_threadpool(render, "page.html", current=view and token_of(view.id), **values))

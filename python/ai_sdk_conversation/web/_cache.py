@@ -14,6 +14,7 @@ from .. import Conversation
 from ..stores import ConversationStore, ConversationSummary
 from ._archive import Archive
 from ._files import File, held_files
+from ._requests import View
 
 _MAX_THREADS = 4
 _KEPT_SECONDS = 30
@@ -35,32 +36,32 @@ class _Entry:
 
 
 class FileCache:
-    def __init__(self, store: ConversationStore, load: Callable[[str], Awaitable[Conversation]]) -> None:
+    def __init__(self, store: ConversationStore, load: Callable[[View], Awaitable[Conversation]]) -> None:
         self._store, self._load = store, load
         self._can_change = not isinstance(store, Archive)
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[View, _Entry] = {}
         # A browser asks for several images at once, and only the first should load.
         self._turn = asyncio.Lock()
 
-    async def get(self, id: str, key: str) -> File | None:
+    async def get(self, view: View, key: str) -> File | None:
         async with self._turn:
-            entry = self._entries.get(id)
+            entry = self._entries.get(view)
             if not (entry and key in entry.files and await self._is_current(entry)):
-                entry = await self._fill(id)
+                entry = await self._fill(view)
             return entry.files.get(key)
 
-    def forget(self, id: str) -> None:
-        if entry := self._entries.pop(id, None):
+    def forget(self, view: View) -> None:
+        if entry := self._entries.pop(view, None):
             entry.expiry.cancel()
 
-    async def _fill(self, id: str) -> _Entry:
-        self.forget(id)
+    async def _fill(self, view: View) -> _Entry:
+        self.forget(view)
         if len(self._entries) >= _MAX_THREADS:
             self.forget(next(iter(self._entries)))
-        line = await run_in_threadpool(self._find, id) if self._can_change else None
-        files = await run_in_threadpool(held_files, await self._load(id))
-        expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self.forget, id)
-        entry = self._entries[id] = _Entry(line, files, expiry)
+        line = await run_in_threadpool(self._find, view.id) if self._can_change else None
+        files = await run_in_threadpool(held_files, await self._load(view))
+        expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self.forget, view)
+        entry = self._entries[view] = _Entry(line, files, expiry)
         return entry
 
     async def _is_current(self, entry: _Entry) -> bool:

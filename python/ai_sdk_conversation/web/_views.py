@@ -3,8 +3,6 @@
 import base64
 import json
 import re
-from collections.abc import Sequence
-from datetime import datetime
 
 import jinja2
 
@@ -13,8 +11,6 @@ from .._shared.base64 import decode_any_base64
 from .._shared.calls import RAW_INPUT
 from .._shared.content import object_or_empty, text_or
 from .._shared.text import encoded
-from .._shared.times import to_micros
-from ..stores import ConversationSummary, group_by_recency
 from ._files import File, file_of, items_of
 from ._indent import pretty
 from ._markdown import is_link, markdown
@@ -96,10 +92,3 @@ def render(template: str, **values: object) -> str:
     """A lone surrogate cannot be sent as UTF-8."""
     html = _templates.get_template(template).render(values)
     return html.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
-def sidebar(summaries: Sequence[ConversationSummary], limit: int, current: str | None) -> dict[str, object]:
-    """`summaries` has one more than `limit` if there is a next page."""
-    shown = summaries[:limit]
-    more = f"{to_micros(shown[-1].updated_at)}.{token_of(shown[-1].id)}" if len(summaries) > limit else None
-    return {"groups": group_by_recency(shown, now=datetime.now()), "more": more, "current": current}

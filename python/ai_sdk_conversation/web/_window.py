@@ -3,14 +3,17 @@
 Whatever many parts refer to, such as a call's arguments or an artifact's versions, is shown a fixed number of times.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .. import ApprovalPart, Conversation, Part, ToolCallPart, ToolResultPart, UnknownPart, extensions
+from .. import ApprovalPart, Conversation, Part, ToolCallPart, ToolResultPart, UnknownPart, extensions, history
+from .._shared.branches import lines_in
 from .._shared.calls import Call, CallState, Placed, calls_of
 from ..extensions import AgentRun, ArtifactVersion
 from ._files import file_key
-from ._views import render, token_of
+from ._requests import View
+from ._views import render
 
 _NEAR = 20
 """A result or an approval is shown with its call if they are at most this many messages apart."""
@@ -80,17 +83,34 @@ def _cards_of(call: Call) -> dict[str, Card]:
 
 
 class Window:
-    def __init__(self, id: str, conversation: Conversation, start: int, end: int, *, can_decide: bool) -> None:
-        self.conversation, self.start, self.end, self.can_decide = conversation, max(start, 0), end, can_decide
-        self.url = f"/t/{token_of(id)}"
-        self._messages = conversation.messages[self.start : end]
+    def __init__(
+        self, view: View, conversation: Conversation, start: int, end: int, *, is_live: bool, can_decide: bool
+    ) -> None:
+        self.view, self.conversation, self.is_live, self.can_decide = view, conversation, is_live, can_decide
+        self.start, self.end = max(start, 0), min(end, count := len(conversation.messages))
+        self.later = count - self.end
+        self.url = view.url
+        self._messages = conversation.messages[self.start : self.end]
         self._cards: dict[str, dict[str, Card]] = {}
 
-    def html(self) -> list[tuple[int, str]]:
+    def html(self, numbers: Iterable[int] | None = None) -> list[tuple[int, str]]:
         return [
-            (number, render("message.html", window=self, number=number, message=message))
-            for number, message in enumerate(self._messages, self.start)
+            (number, render("message.html", window=self, number=number, message=self._messages[number - self.start]))
+            for number in (range(self.start, self.end) if numbers is None else numbers)
         ]
+
+    def versions(self, number: int) -> history.Branches | None:
+        message = self._messages[number - self.start]
+        return history.branches(message) if lines_in(message) else None
+
+    def action_for(self, number: int) -> str | None:
+        """What a live page offers to do with a message. A reply's first message stands for all of it."""
+        messages = self.conversation.messages
+        if not self.is_live or messages[number].role == "system":
+            return None
+        if messages[number].role == "user":
+            return "edit"
+        return "regenerate" if number and messages[number - 1].role == "user" else None
 
     def unfolded(self, number: int) -> list[Placed[Part]]:
         """The parts of a message but for those that are shown in their call's card."""

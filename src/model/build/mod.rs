@@ -87,6 +87,21 @@ pub fn head<E: Failure + From<Error>>(
 pub fn record_from(shape: Shape, json: Value<'_>, repeats: Repeats) -> Result<Record> {
     let assembler = &mut pool::borrow().assembler;
     settle(assembler, shape, json, repeats)?;
+    finish_record(assembler, shape)
+}
+
+/// The same for one that `write` assembles.
+pub fn record_with<E: From<Error>>(
+    shape: Shape,
+    write: impl FnOnce(&mut Assembler) -> std::result::Result<Assembled, E>,
+) -> std::result::Result<Record, E> {
+    let assembler = &mut pool::borrow().assembler;
+    let assembled = write(assembler)?;
+    assembler.verdict(assembled)?;
+    Ok(finish_record(assembler, shape)?)
+}
+
+fn finish_record(assembler: &mut Assembler, shape: Shape) -> Result<Record> {
     match shape {
         Shape::Message => finish_message(assembler).map(Record::Message),
         Shape::Part => finish_part(assembler).map(Record::Part),

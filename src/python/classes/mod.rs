@@ -11,8 +11,8 @@ mod repr;
 mod sequence;
 mod types;
 
-pub use record::shape_name;
-pub use types::{Conversation, View, view_of};
+pub use record::{json_of, shape_name};
+pub use types::{Conversation, ConversationMessage, ConversationPart, View, view_of};
 
 use pyo3::prelude::*;
 

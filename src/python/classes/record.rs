@@ -9,7 +9,7 @@ use crate::model::Record;
 use crate::python::ffi;
 use crate::schema::Shape;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyString, PyTuple, PyType};
 
 /// Pickles hold these names and wire JSON, so they open in every later release.
 pub fn shape_name(shape: Shape) -> &'static str {
@@ -18,6 +18,15 @@ pub fn shape_name(shape: Shape) -> &'static str {
         Shape::Message => "message",
         Shape::Part => "part",
         Shape::Data => "data",
+    }
+}
+
+/// The whole of a record, which for a conversation has its messages.
+#[inline(always)]
+pub fn json_of<'py>(py: Python<'py>, record: &Record) -> PyResult<Bound<'py, PyBytes>> {
+    match record {
+        Record::Conversation(conversation) => ffi::dumped(py, conversation),
+        record => ffi::copied_bytes(py, record.fields().json()),
     }
 }
 
@@ -67,16 +76,25 @@ impl View {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let module =
             py.import(ffi::text(py, "ai_sdk_conversation._core")?.cast_into::<PyString>()?)?;
-        let json = match &self.record {
-            Record::Conversation(conversation) => ffi::dumped(py, conversation)?,
-            record => ffi::copied_bytes(py, record.fields().json())?,
-        };
+        let json = json_of(py, &self.record)?;
         let shape = ffi::text(py, shape_name(self.record.kind().shape()))?;
         let arguments = ffi::new_tuple(py, &[shape, json.into_any()])?;
         ffi::new_tuple(
             py,
             &[ffi::attribute(&module, "_restore")?, arguments.into_any()],
         )
+    }
+
+    /// Makes the class a field of pydantic. Only pydantic calls this, so only then is it imported.
+    #[classmethod]
+    #[pyo3(signature = (source, handler, /))]
+    fn __get_pydantic_core_schema__<'py>(
+        class: &Bound<'py, PyType>,
+        source: Bound<'py, PyAny>,
+        handler: Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let module = class.py().import("ai_sdk_conversation._pydantic")?;
+        module.call_method1("core_schema_of", (class, source, handler))
     }
 
     fn __copy__(this: Bound<'_, Self>) -> Bound<'_, Self> {

@@ -9,7 +9,7 @@ use crate::json::scan::Stop;
 use crate::json::{MAX_TREE_NODES, Value, Writer, describe};
 use crate::memory::OutOfMemory;
 use crate::model::build::{self, MessageList};
-use crate::model::{Conversation, Place};
+use crate::model::{Conversation, Place, Record};
 use crate::python::ffi;
 use crate::schema::{
     Assembled, Assembler, Draft, Key, Known, Rule, Shape, VERSION, check_version, expectation,
@@ -52,6 +52,17 @@ pub fn decode(root: &Bound<'_, PyAny>) -> Written<Conversation> {
         })?;
     }
     Ok(messages.finish(head)?)
+}
+
+/// A message, a part or a data object.
+pub fn decode_record(root: &Bound<'_, PyAny>, shape: Shape) -> Written<Record> {
+    Items::of(root)?.ok_or_else(|| wrong_type(Code::WrongType, "a mapping", root))?;
+    build::record_with(shape, |assembler| match shape {
+        Shape::Message => write_message(assembler, root, 0, &mut Seen::default()),
+        _ => write_record(assembler, shape, root, |draft, items| {
+            write_members(draft, items, None, |_, _, _| Ok(()))
+        }),
+    })
 }
 
 /// A wrong version outranks any other fault, so it is looked at before anything is written.

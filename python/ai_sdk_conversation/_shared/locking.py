@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from .._atomic import create
 
@@ -54,3 +54,18 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
         finally:
             # Closing is not enough if a child was forked meanwhile.
             _unlock(file.fileno())
+
+
+@contextmanager
+def locked_folder(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Locks the folder itself. Windows and NFS can lock only a file, so there it gets a hidden one."""
+    with ExitStack() as held:
+        try:
+            held.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+            _lock_patiently(descriptor, path)
+            held.callback(_unlock, descriptor)
+        except OSError as error:
+            if sys.platform != "win32" and error.errno != errno.EBADF:
+                raise
+            held.enter_context(locked(os.path.join(path, ".aiconv-lock")))
+        yield
