@@ -71,7 +71,8 @@ lint: build lint-rust
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest ai_sdk_conversation._core
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stub-only.txt ai_sdk_conversation._core
+	PATH=$(abspath $(BIN)):$$PATH pyright --verifytypes ai_sdk_conversation --ignoreexternal
 
 format: $(VENV)/.ready
 	cargo fmt

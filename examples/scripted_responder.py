@@ -6,10 +6,9 @@ Write anything for a trip plan, "book" for a tool that needs your approval, or "
 """
 
 import asyncio
-import uuid
 from dataclasses import replace
 
-from ai_sdk_conversation import ApprovalPart, Conversation, SourcePart, ToolCallPart, approvals, extensions
+from ai_sdk_conversation import Conversation, SourcePart, ToolCallPart, approvals, extensions, new_id
 from ai_sdk_conversation.extensions import AgentRun, AgentStep, ArtifactVersion
 from ai_sdk_conversation.live import Reply, ReplyException, Threads
 from ai_sdk_conversation.stores import MemoryStore
@@ -17,10 +16,6 @@ from ai_sdk_conversation.stores import MemoryStore
 POLICY = "1"
 PAUSE = 0.04
 registry = extensions.PartRegistry()
-
-
-def new_id() -> str:
-    return uuid.uuid4().hex
 
 
 async def stream(write, text: str) -> None:
@@ -32,8 +27,8 @@ async def stream(write, text: str) -> None:
 async def respond(conversation: Conversation, reply: Reply) -> None:
     last = conversation.messages[-1]
     reply.annotate(model="scripted")
-    if last.role == "assistant":  # we are called again because an approval was answered
-        await act_on_decisions(conversation, reply)
+    if reply.decisions:  # we are called again because an approval was answered
+        await act_on_decisions(reply)
     elif "fail" in last.text.lower():
         await stream(reply.text, "This reply is scripted to fail right")
         raise ReplyException("The scripted model went away.")
@@ -46,13 +41,8 @@ async def respond(conversation: Conversation, reply: Reply) -> None:
         await plan(conversation, reply)
 
 
-async def act_on_decisions(conversation: Conversation, reply: Reply) -> None:
-    # The request need not be in the last message: the user may have written more before answering it.
-    parts = [part for message in conversation.messages for part in message.parts]
-    finished = {part.call_id for part in parts if part.type == "tool_result"}
-    for part in parts:
-        if not isinstance(part, ApprovalPart) or part.call_id in finished:
-            continue
+async def act_on_decisions(reply: Reply) -> None:
+    for part in reply.decisions:
         if part.status == "approved":
             call = await reply.claim(part.call_id, policy_version=POLICY)
             reply.result(call.call_id, {"booking": "QX7R2", "seats": call.arguments["seats"]})

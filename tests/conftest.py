@@ -20,8 +20,10 @@ if not MAY_SKIP:
 
 # Hypothesis draws on the constants of the loaded modules. With all loaded, the order of the tests changes none.
 for _module in pkgutil.walk_packages(ai_sdk_conversation.__path__, "ai_sdk_conversation.", onerror=lambda _: None):
-    with suppress(ImportError):
-        importlib.import_module(_module.name)
+    # These take seconds to import their frameworks.
+    if not _module.name.endswith((".integrations.langchain", ".integrations.pydantic_ai", ".openai_agents")):
+        with suppress(ImportError):
+            importlib.import_module(_module.name)
 
 settings.register_profile(
     "seeded",

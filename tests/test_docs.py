@@ -14,8 +14,10 @@ from tests.samples import KEYWORDS
 from tests.support import ROOT, compact
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-# That one is a module, which live/test_examples.py runs against a stand-in server.
-SCRIPTS = sorted(path for path in (ROOT / "examples").glob("*.py") if path.name != "openai_responder.py")
+OPTIONAL = "agents|duckdb|fastapi|langgraph|pandas|polars|pyarrow|pydantic_ai|sqlalchemy"
+# These are modules, which other tests run with real servers.
+MODULES = {"openai_responder.py", "use_chat_backend.py"}
+SCRIPTS = sorted(path for path in (ROOT / "examples").glob("*.py") if path.name not in MODULES)
 
 
 def blocks(page, language):
@@ -39,7 +41,7 @@ def scratch(tmp_path, monkeypatch):
 
 @each_page("python")
 def test_python_blocks_run_and_their_assertions_hold(page, scratch):
-    for optional in re.findall(r"^import (duckdb|pandas|polars|pyarrow)$", page.read_text("utf-8"), re.MULTILINE):
+    for optional in re.findall(rf"^(?:import|from) ({OPTIONAL})\b", page.read_text("utf-8"), re.MULTILINE):
         pytest.importorskip(optional)
     namespace = {"__name__": "__main__"}
     for offset, source in blocks(page, "python"):

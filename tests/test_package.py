@@ -42,7 +42,7 @@ def test_help_has_something_to_show(name):
     public = getattr(api, name)
     assert public.__doc__
     if not inspect.isclass(public):
-        assert inspect.signature(public).parameters
+        assert inspect.signature(public).parameters or name in ("json_schema", "new_id")
         return
     assert public.__module__ == "ai_sdk_conversation"
     if not issubclass(public, enum.Enum | dict | list | Exception):

@@ -40,6 +40,8 @@ from ._errors import (
 )
 from ._files import dump, load
 from ._frozen import FrozenDict, FrozenList, thaw
+from ._ids import new_id
+from ._schema import json_schema
 
 Part = (
     TextPart
@@ -90,8 +92,10 @@ __all__ = [
     "__version__",
     "dump",
     "dumps",
+    "json_schema",
     "load",
     "loads",
+    "new_id",
     "thaw",
 ]
 

@@ -1,6 +1,6 @@
 import builtins
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Final, Generic, Self, TypeAlias, TypeVar, final, overload
+from typing import Any, Final, Generic, Literal, Self, TypeAlias, TypeVar, final, overload, type_check_only
 
 from typing_extensions import disjoint_base
 
@@ -15,7 +15,14 @@ _Tree: TypeAlias = Mapping[str, Any]
 _Bytes: TypeAlias = bytes | bytearray | memoryview
 _Data: TypeAlias = ConversationFileBytes | ConversationFileProviderReference
 
+_Role: TypeAlias = ConversationRole | Literal["system", "user", "assistant", "tool"]
+_Status: TypeAlias = (
+    ConversationMessageStatus | Literal["pending", "streaming", "complete", "interrupted", "failed", "pending_approval"]
+)
+_Answer: TypeAlias = ApprovalStatus | Literal["pending", "approved", "rejected"]
+
 _R = TypeVar("_R", bound=_Record)
+_R_co = TypeVar("_R_co", bound=_Record, covariant=True)
 
 __version__: Final[str]
 SCHEMA_VERSION: Final[int]
@@ -39,11 +46,22 @@ class ConversationCodec:
     @staticmethod
     def decode(mapping: _Tree, *, type: type[_R]) -> _R: ...
 
+@type_check_only
+class _Records(Sequence[_R_co]):
+    @overload
+    def __getitem__(self, index: int, /) -> _R_co: ...
+    @overload
+    def __getitem__(self, index: slice, /) -> _Records[_R_co]: ...
+    def __len__(self) -> int: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+    def __add__(self, other: Sequence[_R], /) -> _Records[_R_co | _R]: ...
+    def __radd__(self, other: tuple[_R, ...], /) -> _Records[_R_co | _R]: ...
+
 @disjoint_base
 class _Record:
     @property
     def extra(self) -> FrozenDict: ...
-    def replace(self, **fields: Any) -> Self: ...
     def __replace__(self, **fields: Any) -> Self: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
@@ -63,6 +81,15 @@ class Conversation(_Record):
         schema_version: int = 1,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        messages: Iterable[ConversationMessage] = ...,
+        metadata: _Tree | None = ...,
+        schema_version: int = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
     @property
     def schema_version(self) -> int: ...
     @property
@@ -70,7 +97,7 @@ class Conversation(_Record):
     @property
     def metadata(self) -> FrozenDict: ...
     @property
-    def messages(self) -> Sequence[ConversationMessage]: ...
+    def messages(self) -> _Records[ConversationMessage]: ...
     def append(self, *messages: ConversationMessage) -> Conversation: ...
     def with_message(self, message: ConversationMessage) -> Conversation: ...
     def message(self, id: str) -> ConversationMessage: ...
@@ -82,11 +109,21 @@ class ConversationMessage(_Record):
         cls,
         *,
         id: str,
-        role: ConversationRole | str,
+        role: _Role,
         parts: Iterable[ConversationPart],
-        status: ConversationMessageStatus | str = "complete",
+        status: _Status = "complete",
         metadata: _Tree | None = None,
         extra: _Tree | None = None,
+    ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        role: _Role = ...,
+        parts: Iterable[ConversationPart] = ...,
+        status: _Status = ...,
+        metadata: _Tree | None = ...,
+        extra: _Tree | None = ...,
     ) -> Self: ...
     @property
     def id(self) -> str: ...
@@ -97,7 +134,7 @@ class ConversationMessage(_Record):
     @property
     def metadata(self) -> FrozenDict: ...
     @property
-    def parts(self) -> Sequence[Part]: ...
+    def parts(self) -> _Records[Part]: ...
     @property
     def text(self) -> str: ...
 
@@ -105,18 +142,21 @@ class ConversationMessage(_Record):
 class ConversationFileBytes(_Record):
     __match_args__ = ("bytes",)
     def __new__(cls, bytes: _Bytes, *, extra: _Tree | None = None) -> Self: ...
+    def replace(self, *, bytes: _Bytes = ..., extra: _Tree | None = ...) -> Self: ...
     @property
     def bytes(self) -> builtins.bytes: ...
 
 @final
 class ConversationFileProviderReference(_Record):
     def __new__(cls, *, namespace: str, id: str, extra: _Tree | None = None) -> Self: ...
+    def replace(self, *, namespace: str = ..., id: str = ..., extra: _Tree | None = ...) -> Self: ...
     @property
     def namespace(self) -> str: ...
     @property
     def id(self) -> str: ...
 
 class ConversationPart(_Record):
+    def replace(self, *, id: str = ...) -> Self: ...
     @property
     def id(self) -> str: ...
     @property
@@ -133,6 +173,17 @@ class TextPart(ConversationPart):
         provider_options: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        text: str = ...,
+        metadata: _Tree | None = ...,
+        provider_options: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["text"]: ...
     @property
     def text(self) -> str: ...
     @property
@@ -152,6 +203,18 @@ class ReasoningPart(ConversationPart):
         provider_options: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        text: str = ...,
+        signature: str | None = ...,
+        metadata: _Tree | None = ...,
+        provider_options: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["reasoning"]: ...
     @property
     def text(self) -> str: ...
     @property
@@ -173,6 +236,18 @@ class ImagePart(ConversationPart):
         provider_options: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        uri: str | None = ...,
+        mime_type: str | None = ...,
+        data: _Data | _Bytes | None = ...,
+        provider_options: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["image"]: ...
     @property
     def uri(self) -> str | None: ...
     @property
@@ -193,6 +268,17 @@ class RedactedReasoningPart(ConversationPart):
         provider_options: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        data: _Bytes | ConversationFileBytes = ...,
+        data_extra: _Tree | None = ...,
+        provider_options: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["redacted_reasoning"]: ...
     @property
     def data(self) -> bytes: ...
     @property
@@ -214,6 +300,20 @@ class FilePart(ConversationPart):
         provider_options: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        uri: str | None = ...,
+        mime_type: str = ...,
+        name: str | None = ...,
+        data: _Data | _Bytes | None = ...,
+        metadata: _Tree | None = ...,
+        provider_options: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["file"]: ...
     @property
     def uri(self) -> str | None: ...
     @property
@@ -240,6 +340,19 @@ class ReasoningFilePart(ConversationPart):
         provider_options: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        uri: str | None = ...,
+        mime_type: str = ...,
+        name: str | None = ...,
+        data: _Data | _Bytes | None = ...,
+        provider_options: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["reasoning_file"]: ...
     @property
     def uri(self) -> str | None: ...
     @property
@@ -264,6 +377,19 @@ class SourcePart(ConversationPart):
         provider_metadata: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        uri: str = ...,
+        source_id: str | None = ...,
+        title: str | None = ...,
+        metadata: _Tree | None = ...,
+        provider_metadata: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["source"]: ...
     @property
     def uri(self) -> str: ...
     @property
@@ -288,6 +414,19 @@ class DocumentSourcePart(ConversationPart):
         provider_metadata: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        source_id: str | None = ...,
+        media_type: str = ...,
+        title: str = ...,
+        name: str | None = ...,
+        provider_metadata: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["source-document"]: ...
     @property
     def source_id(self) -> str | None: ...
     @property
@@ -313,6 +452,20 @@ class ToolCallPart(ConversationPart):
         provider_executed: bool = False,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        call_id: str = ...,
+        name: str = ...,
+        arguments: _Tree = ...,
+        metadata: _Tree | None = ...,
+        provider_options: _Tree | None = ...,
+        provider_executed: bool = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["tool_call"]: ...
     @property
     def call_id(self) -> str: ...
     @property
@@ -345,6 +498,25 @@ class ToolResultPart(ConversationPart):
         provider_options: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        call_id: str = ...,
+        output: Any = ...,
+        is_error: bool = ...,
+        tool_name: str | None = ...,
+        output_kind: str | None = ...,
+        preliminary: bool = ...,
+        is_dynamic: bool = ...,
+        execution_denied_reason: str | None = ...,
+        execution_denied_approval_id: str | None = ...,
+        metadata: _Tree | None = ...,
+        provider_options: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["tool_result"]: ...
     @property
     def call_id(self) -> str: ...
     @property
@@ -375,7 +547,7 @@ class ApprovalPart(ConversationPart):
         *,
         id: str,
         call_id: str,
-        status: ApprovalStatus | str,
+        status: _Answer,
         approval_id: str | None = None,
         tool_name: str | None = None,
         arguments_fingerprint: str | None = None,
@@ -383,6 +555,21 @@ class ApprovalPart(ConversationPart):
         metadata: _Tree | None = None,
         extra: _Tree | None = None,
     ) -> Self: ...
+    def replace(
+        self,
+        *,
+        id: str = ...,
+        call_id: str = ...,
+        status: _Answer = ...,
+        approval_id: str | None = ...,
+        tool_name: str | None = ...,
+        arguments_fingerprint: str | None = ...,
+        policy_version: str | None = ...,
+        metadata: _Tree | None = ...,
+        extra: _Tree | None = ...,
+    ) -> Self: ...
+    @property
+    def type(self) -> Literal["approval"]: ...
     @property
     def call_id(self) -> str: ...
     @property
@@ -401,8 +588,11 @@ class ApprovalPart(ConversationPart):
 @final
 class UnknownPart(ConversationPart):
     def __new__(cls, *, id: str, type: str, raw: _Tree) -> Self: ...
+    def replace(self, *, id: str = ..., type: str = ..., raw: _Tree = ...) -> Self: ...
     @property
     def raw(self) -> FrozenDict: ...
+    # A checker cannot rule this class out by `part.type == "approval"`, so it must not object to `part.call_id` here.
+    def __getattr__(self, name: str, /) -> Any: ...
 
 _MAX_TREE_DEPTH: Final[int]
 _MAX_TREE_NODES: Final[int]

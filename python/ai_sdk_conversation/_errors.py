@@ -16,7 +16,7 @@ class ConversationException(ValueError):
     reason: str
     """What is wrong: the message without the place."""
 
-    def __init__(self, message: str, code: str, path: str = "$", reason: str | None = None) -> None:
+    def __init__(self, message: str, code: str = "invalid", path: str = "$", reason: str | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.path = path
@@ -57,7 +57,13 @@ class ConversationSyntaxException(ConversationValidationException):
     """Counted from 1, in characters."""
 
     def __init__(
-        self, message: str, code: str, path: str = "$", line: int = 1, column: int = 1, reason: str | None = None
+        self,
+        message: str,
+        code: str = "invalid",
+        path: str = "$",
+        line: int = 1,
+        column: int = 1,
+        reason: str | None = None,
     ) -> None:
         super().__init__(message, code, path, reason)
         self.line = line

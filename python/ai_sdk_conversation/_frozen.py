@@ -41,8 +41,19 @@ class FrozenDict(dict[str, "Any"]):
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (dict(self),)
 
-    __setitem__ = __delitem__ = __ior__ = _refuse
-    clear = pop = popitem = setdefault = update = _refuse
+    if TYPE_CHECKING:
+        # A checker flags a call of None, where it would take a method that never returns for the end of the block.
+        __setitem__: None  # type: ignore[assignment]
+        __delitem__: None  # type: ignore[assignment]
+        __ior__: None  # type: ignore[assignment]
+        clear: None  # type: ignore[assignment]
+        pop: None  # type: ignore[assignment]
+        popitem: None  # type: ignore[assignment]
+        setdefault: None  # type: ignore[assignment]
+        update: None  # type: ignore[assignment]
+    else:
+        __setitem__ = __delitem__ = __ior__ = _refuse
+        clear = pop = popitem = setdefault = update = _refuse
 
 
 class FrozenList(list["Any"]):
@@ -64,8 +75,22 @@ class FrozenList(list["Any"]):
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (list(self),)
 
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
-    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+    if TYPE_CHECKING:
+        __setitem__: None  # type: ignore[assignment]
+        __delitem__: None  # type: ignore[assignment]
+        __iadd__: None  # type: ignore[assignment]
+        __imul__: None  # type: ignore[assignment]
+        append: None  # type: ignore[assignment]
+        clear: None  # type: ignore[assignment]
+        extend: None  # type: ignore[assignment]
+        insert: None  # type: ignore[assignment]
+        pop: None  # type: ignore[assignment]
+        remove: None  # type: ignore[assignment]
+        reverse: None  # type: ignore[assignment]
+        sort: None  # type: ignore[assignment]
+    else:
+        __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+        append = clear = extend = insert = pop = remove = reverse = sort = _refuse
 
 
 class Records(tuple["Any", ...]):

@@ -69,8 +69,10 @@ def test_a_command_that_reads_files_says_how_to_read_a_store(aiconv, files, comm
 
 def test_a_wrong_call_shows_no_password(aiconv, capfd):
     with pytest.raises(SystemExit):
-        aiconv("show", "a.json", URL)
+        aiconv("schema", URL)
     assert "unrecognized arguments: postgresql:///chats\n" in capfd.readouterr().err
+    assert "names a store" in (err := aiconv("show", URL, "a.json")[2])
+    assert URL not in err
 
 
 @pytest.mark.parametrize("target", ["memory://", "sqlite:/q.db", "postgresql:/chats/", "postgres:chats/"])

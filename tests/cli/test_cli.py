@@ -57,9 +57,7 @@ def test_help_lists_the_commands_and_exit_codes():
     assert all(word in out for word in ("validate", "show", "stats", "convert", "Exit status"))
 
 
-@pytest.mark.parametrize(
-    "arguments", ["", "frobnicate", "validate", "show", "show good.json good.json", "--nope", "convert a"]
-)
+@pytest.mark.parametrize("arguments", ["", "frobnicate", "validate", "show", "schema good.json", "--nope", "convert a"])
 def test_a_wrong_call_exits_with_2(arguments):
     status, out, err = aiconv(*arguments.split())
     assert (status, out) == (2, "")
@@ -105,7 +103,7 @@ def test_validate_as_json():
     report = json.loads(out)
     role, torn = report.pop("errors")
     assert (status, err) == (1, "")
-    assert (report.pop("by_format"), report.pop("unsplit")) == ({"snapshot": 2}, 0)
+    assert [report.pop(key) for key in ("by_format", "unsplit", "selected", "skipped")] == [{"snapshot": 2}, 0, 2, 0]
     assert report == {"records": 4, "valid": 2, "invalid": 2, "by_code": {"invalid_choice": 1, "truncated": 1}}
     place = {"source": "mixed.jsonl", "line": 2, "path": "$.messages[0].role"}
     assert role == {**place, "code": "invalid_choice", "message": ROLE_ERROR}
@@ -302,7 +300,7 @@ def test_control_characters_are_made_harmless_everywhere(command):
     [
         "validate BAD",
         "show BAD",
-        "show a BAD",
+        "schema BAD",
         "stats GOOD BAD",
         "validate absent-BAD",
         "convert BAD -o a.json",

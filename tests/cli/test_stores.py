@@ -38,6 +38,7 @@ def test_list_prints_the_groups(aiconv, store, address):
     assert aiconv("list", address) == (0, f"{today}May 2020\n  old  Untitled (0 messages)\n", "")
     assert aiconv("list", address, "--limit", "1") == (0, today, "")
     old = {"id": "old", "title": None, "updated_at": long_ago.isoformat(), "preview": None, "message_count": 0}
+    old["metadata"] = {}
     assert json.loads(aiconv("list", address, "--json")[1])[1] == {"label": "May 2020", "conversations": [old]}
 
 

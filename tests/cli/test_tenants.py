@@ -77,9 +77,15 @@ def test_an_export_of_one_tenant_has_no_other(aiconv, store):
     assert aiconv("convert", "full.jsonl", "data/chats", "--scope", "acme", "-o", "acme.jsonl")[0] == 0
     assert (batch.validate("acme.jsonl").valid, b"Theirs" in Path("acme.jsonl").read_bytes()) == (4, False)
     stores.backup(store.scoped("globex"), "globex.jsonl")
-    for source, target in ("globex.jsonl", "out.jsonl"), ("full.jsonl", "out.parquet"):
-        assert aiconv("convert", source, "data/chats", "--scope", "acme", "-o", target)[0] == 2
-        assert not os.path.exists(target)
+    assert aiconv("convert", "globex.jsonl", "data/chats", "--scope", "acme", "-o", "out.jsonl")[0] == 2
+    assert not os.path.exists("out.jsonl")
+
+
+def test_a_parquet_file_of_one_tenant_has_no_other(aiconv, store):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    assert aiconv("convert", "full.jsonl", "data/chats", "--scope", "acme", "-o", "acme.parquet")[0] == 0
+    rows = parquet.read_table("acme.parquet").to_pylist()
+    assert (len({row["record"] for row in rows}), "Theirs" in str(rows)) == (4, False)
 
 
 def test_a_restore_that_would_mix_tenants_or_find_none_saves_nothing(store):

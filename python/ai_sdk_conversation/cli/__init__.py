@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from .. import __version__
 from .._shared.addresses import shown
-from . import _convert, _list, _serve, _show, _stats, _validate
+from . import _convert, _list, _schema, _serve, _show, _stats, _validate
 from ._terminal import CANNOT_RUN, complain, describe_os_error, harmless
 
 __all__: list[str] = []
@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (_validate, _show, _stats, _convert, _list, _serve):
+    for command in (_validate, _show, _stats, _convert, _list, _serve, _schema):
         command.register(commands)
     return parser
 

@@ -125,7 +125,8 @@ def totals(report: batch.Report) -> Iterator[str]:
 
 def print_json(report: batch.Report, file: TextIO, **more: object) -> None:
     fields = {"records": report.records, "valid": report.valid, "invalid": report.invalid, "by_code": report.by_code}
-    fields |= {"by_format": report.by_format, "unsplit": report.unsplit, "selected": report.selected}
+    fields |= {"by_format": report.by_format, "unsplit": report.unsplit}
+    fields |= {"selected": report.selected, "skipped": report.skipped}
     print(json.dumps(fields | more | {"errors": list(map(_error_fields, report.errors))}, indent=2), file=file)
 
 

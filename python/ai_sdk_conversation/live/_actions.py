@@ -10,7 +10,7 @@ from .._shared.edits import Remove, Set, edited
 from .._shared.native import changed_messages
 from .._shared.titles import title_of
 from ..stores import ConflictException
-from ._draft import created_now, new_id
+from ._draft import created_now, random_id
 from ._endings import awaits_approval
 from ._events import Event, MessageAdded, MessageUpdated
 
@@ -31,8 +31,8 @@ def from_the_user(
 ) -> ConversationMessage:
     if not (text or parts):
         raise ValueError("a message needs text or a part")
-    said = [TextPart(id=new_id("part"), text=text)] if text else []
-    id, metadata = new_id("msg") if id is None else id, {**created_now(), **(metadata or {})}
+    said = [TextPart(id=random_id("part"), text=text)] if text else []
+    id, metadata = random_id("msg") if id is None else id, {**created_now(), **(metadata or {})}
     return ConversationMessage(id=id, role="user", metadata=metadata, parts=[*said, *parts])
 
 

@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
-from .. import ApprovalPart, Conversation, ConversationMessage, ConversationPart, ReasoningPart, TextPart, ToolCallPart
+from .. import (
+    ApprovalPart,
+    Conversation,
+    ConversationMessage,
+    ConversationMessageStatus,
+    ConversationPart,
+    ReasoningPart,
+    TextPart,
+    ToolCallPart,
+)
 from .._shared.calls import CLAIMED, OfCall, is_final
 from .._shared.edits import with_member
 from .._shared.native import place_of, places_of_call
@@ -18,7 +27,7 @@ from ._subscribers import Subscribers
 Kind: TypeAlias = Literal["text", "reasoning"]
 
 
-def new_id(prefix: str) -> str:
+def random_id(prefix: str) -> str:
     return f"{prefix}_{os.urandom(10).hex()}"
 
 
@@ -31,7 +40,7 @@ class _Streaming:
     """A text or reasoning part whose deltas are joined only when someone looks."""
 
     kind: Kind
-    id: str = field(default_factory=lambda: new_id("part"))
+    id: str = field(default_factory=lambda: random_id("part"))
     deltas: list[str] = field(default_factory=list)
     signature: str | None = None
     half: str = ""
@@ -51,7 +60,7 @@ class Draft:
     """
 
     def __init__(self, history: Conversation, subscribers: Subscribers, extra: Mapping[str, Any]) -> None:
-        self.id = new_id("msg")
+        self.id = random_id("msg")
         self.history = history
         self._subscribers = subscribers
         self._metadata = created_now()
@@ -169,7 +178,7 @@ class Draft:
 
     def _build(self, parts: dict[str, ConversationPart | _Streaming], metadata: dict[str, Any]) -> Conversation:
         whole = [part.part() if isinstance(part, _Streaming) else part for part in parts.values()]
-        status = "streaming" if whole else "pending"
+        status = ConversationMessageStatus.STREAMING if whole else ConversationMessageStatus.PENDING
         message = ConversationMessage(
             id=self.id, role="assistant", status=status, metadata=metadata, parts=whole, extra=self._extra
         )

@@ -7,7 +7,7 @@ from .._shared.calls import OfCall, is_final
 from .._shared.text import quoted
 from ..extensions import to_json_value, tool_result
 from ._call_ids import CallIds
-from ._draft import Draft, new_id
+from ._draft import Draft, random_id
 
 
 class ReplyException(Exception):
@@ -84,7 +84,7 @@ class Reply:
             self._turn.require_open()
             reason = f"no tool_call in the conversation has the callId {quoted(call_id)}"
             raise ConversationValidationException.at("$.callId", reason, "unknown_call_id")
-        self.add(tool_result(call, value, id=new_id("part"), is_error=is_error))
+        self.add(tool_result(call, value, id=random_id("part"), is_error=is_error))
 
     def annotate(self, **metadata: object) -> None:
         """Set members of the message's metadata, such as `model` and `usage`, converted by `to_json_value`."""

@@ -1,16 +1,15 @@
 """The open threads of one store."""
 
 import asyncio
-import inspect
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from .. import Conversation
 from .._shared.text import quoted
 from ..stores import AsyncStore, ConflictException, ConversationStore, ConversationSummary
 from ._context import Context, Responder
-from ._draft import new_id
+from ._draft import random_id
 from ._lease import MAX_SECONDS
 from ._session import CLOSED, ChatSession
 
@@ -37,8 +36,7 @@ class Threads:
             raise ValueError("checkpoint_seconds must be more than zero")
         if not 0 < lease_seconds <= MAX_SECONDS:
             raise ValueError(f"lease_seconds must be more than zero, and at most {MAX_SECONDS}")
-        is_async = inspect.iscoroutinefunction(store.save)
-        self._store = cast(AsyncStore, store) if is_async else AsyncStore(cast(ConversationStore, store))
+        self._store = AsyncStore.over(store)
         self._context = Context(self._store, respond, checkpoint_seconds, lease_seconds)
         # A session that is idle lives only as long as somebody holds it.
         self._sessions: weakref.WeakValueDictionary[str, ChatSession] = weakref.WeakValueDictionary()
@@ -50,7 +48,7 @@ class Threads:
     async def new(self, *, id: str | None = None, metadata: Mapping[str, Any] | None = None) -> ChatSession:
         """Return an empty thread of its own. Its first message saves it. Raises ConflictException if `id` is taken."""
         self._require_open()
-        thread = Conversation(id=new_id("conv") if id is None else id, metadata=metadata, messages=[])
+        thread = Conversation(id=random_id("conv") if id is None else id, metadata=metadata, messages=[])
         # Another caller may have made it during the look at the store.
         if id is not None and (await self._has(thread.id) or thread.id in self._sessions):
             raise ConflictException(f"conversation {quoted(id)} exists already: open it")

@@ -7,7 +7,7 @@ from .._shared.branches import BRANCHES
 from .._shared.calls import is_final, is_synthetic
 from .._shared.native import place_of, places_of_call
 from ._actions import Outcome
-from ._draft import created_now, new_id
+from ._draft import created_now, random_id
 from ._merge import without_stand_ins
 
 
@@ -32,7 +32,7 @@ def regenerated(thread: Conversation, reply_id: str | None) -> Outcome:
         return Outcome(history.branch(thread, messages[start].id, *results), None, calls_responder=True)
     # The reply is yet to be written, so a stand-in collects what it is to hold.
     branched = history.branch(
-        thread, messages[start].id, ConversationMessage(id=new_id("msg"), role="assistant", parts=[])
+        thread, messages[start].id, ConversationMessage(id=random_id("msg"), role="assistant", parts=[])
     )
     *earlier, stand_in = branched.messages
     extra = {BRANCHES: stand_in.extra[BRANCHES]}
@@ -63,5 +63,7 @@ def _results_of_earlier_calls(thread: Conversation, start: int) -> list[ToolResu
 def _results_to_keep(thread: Conversation, start: int, but: set[str] | None = None) -> Sequence[ConversationMessage]:
     """A message with the results that would be displaced while their calls stay, if there are any."""
     results = [each for each in _results_of_earlier_calls(thread, start) if each.call_id not in (but or ())]
-    copies = [result.replace(id=new_id("part")) for result in results]
-    return [ConversationMessage(id=new_id("msg"), role="tool", metadata=created_now(), parts=copies)] if copies else []
+    copies = [result.replace(id=random_id("part")) for result in results]
+    return (
+        [ConversationMessage(id=random_id("msg"), role="tool", metadata=created_now(), parts=copies)] if copies else []
+    )

@@ -44,6 +44,15 @@ class AsyncStore:
         self._store = store
         self._full = store if isinstance(store, ScopedStore) else None
 
+    @staticmethod
+    def over(store: "ConversationStore | AsyncStore") -> "AsyncStore":
+        """Return a plain store as an async one. One whose methods are coroutines already is returned as it is."""
+        from inspect import iscoroutinefunction
+
+        return (
+            cast(AsyncStore, store) if iscoroutinefunction(store.save) else AsyncStore(cast(ConversationStore, store))
+        )
+
     async def list(
         self,
         *,

@@ -25,8 +25,8 @@ class ConversationSummary:
     preview: str | None
     """The start of the last message's text. None if there is no message."""
     message_count: int
-    metadata: FrozenDict = field(default_factory=FrozenDict, metadata=ADDED)
-    """The conversation's own, for pins, folders and the like."""
+    metadata: FrozenDict = field(default_factory=FrozenDict, compare=False, metadata=ADDED)
+    """The conversation's own, for pins, folders and the like. An app's own store may leave it out, so `==` does too."""
 
     @staticmethod
     def of(conversation: Conversation, updated_at: datetime) -> "ConversationSummary":

@@ -1,0 +1,1 @@
+"""Adapters for agent frameworks and for the Vercel AI SDK. Import the one that you use."""

@@ -1,0 +1,122 @@
+"""A session of the OpenAI Agents SDK, over any store."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .. import ApprovalPart, Conversation, ConversationMessage, Part, UnknownPart, formats
+from .._shared.branches import lines_in
+from .._shared.extras import needs_extra
+from .._shared.losses import OnLoss
+from .._shared.native import FORMAT_NAMES
+from ..stores import AsyncStore, ConflictException, ConversationStore
+from ._messages import record_of
+
+with needs_extra("openai-agents", "this integration"):
+    from agents import SessionSettings, TResponseInputItem
+
+__all__ = ["StoreSession"]
+
+
+class StoreSession:
+    """An `agents.Session` whose items are the conversation `id` of a store. Any number may write to it at once.
+
+    `on_loss` is for a conversation begun elsewhere. Without it, one with content that no item can hold raises.
+    """
+
+    def __init__(
+        self,
+        store: ConversationStore | AsyncStore,
+        id: str,
+        *,
+        session_settings: SessionSettings | None = None,
+        on_loss: OnLoss | None = None,
+    ) -> None:
+        self._empty = Conversation(id=id, messages=[])
+        self.session_id: str = id
+        self.session_settings: SessionSettings | None = session_settings
+        self._store, self._on_loss = AsyncStore.over(store), on_loss
+        self._seen: Conversation | None = None
+        """What the store held last, so that adding to a long thread need not read it again."""
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        """Return the items, or the newest `limit` of them, oldest first."""
+        if limit is None and self.session_settings:
+            limit = self.session_settings.limit
+        items = _items_of(await self._load() or self._empty, self._on_loss)
+        return items if limit is None else items[max(len(items) - limit, 0) :]
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        """Add items, all or none. Raises a ConversationException if one is not of the Responses API."""
+        if items:
+            await self._change(self._seen, lambda thread: formats.responses.read({"input": items}, after=thread))
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        """Remove the newest item and return it, or None if there is none."""
+        popped: list[TResponseInputItem] = []
+
+        def pop(thread: Conversation) -> Conversation:
+            items = _items_of(thread, self._on_loss)
+            popped[:] = items[-1:]
+            fewer = (each for each in _ever_shorter(thread) if len(_items_of(each, lambda _: None)) < len(items))
+            return next(fewer) if items else thread
+
+        await self._change(await self._load(), pop)
+        return next(iter(popped), None)
+
+    async def clear_session(self) -> None:
+        """Remove every item. The thread stays, with its metadata, since compaction clears a session to refill it."""
+        await self._change(await self._load(), _emptied)
+
+    async def _load(self) -> Conversation | None:
+        self._seen = stored = await self._store.load(self.session_id)
+        return stored
+
+    async def _change(self, stored: Conversation | None, change: Callable[[Conversation], Conversation]) -> None:
+        while (changed := change(thread := stored or self._empty)) is not thread:
+            try:
+                await self._store.save(changed, expected=stored)
+            except ConflictException:
+                stored = await self._load()
+            else:
+                self._seen = changed
+                return
+
+
+def _items_of(thread: Conversation, on_loss: OnLoss | None) -> list[Any]:
+    request = record_of(thread, "responses", on_loss)
+    prompt = [{"role": "system", "content": request["instructions"]}] if "instructions" in request else []
+    return [*prompt, *request["input"]]
+
+
+def _emptied(thread: Conversation) -> Conversation:
+    hints = {f"x-{format}" for format in FORMAT_NAMES}
+    extra = {key: value for key, value in thread.extra.items() if key not in hints}
+    return thread.replace(messages=[], extra=extra) if thread.messages else thread
+
+
+def _ever_shorter(thread: Conversation) -> Iterator[Conversation]:
+    """The thread without its last part, then without the one before, and so on. An item may be several parts."""
+    messages = list(thread.messages)
+    versioned: list[ConversationMessage] = []  # emptied, and kept for their other versions
+    while messages:
+        last = messages.pop()
+        parts = _without_last(list(last.parts))
+        if last.status == "pending_approval":
+            waits = any(isinstance(part, ApprovalPart) and part.status == "pending" for part in parts)
+            last = last if waits else last.replace(status="complete")
+        if parts:
+            messages.append(last.replace(parts=parts))
+        elif lines_in(last):
+            versioned.insert(0, last.replace(parts=[]))
+        yield thread.replace(messages=[*messages, *versioned])
+
+
+def _without_last(parts: list[Part]) -> list[Part]:
+    """An answer to an MCP request takes its decision along, or an export would write the answer again."""
+    match parts[-1:]:
+        case [UnknownPart(raw={"raw": {"type": "mcp_approval_response", "approval_request_id": asked}})]:
+            return [
+                part.replace(status="pending") if isinstance(part, ApprovalPart) and part.call_id == asked else part
+                for part in parts[:-1]
+            ]
+    return parts[:-1]
