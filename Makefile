@@ -44,7 +44,8 @@ $(MINIMUM)/.ready: $(VENV)/.ready .ci/minimums.py
 	touch $@
 
 test-minimum: build $(MINIMUM)/.ready
-	AICONV_NO_SKIPS=1 PYTHONPATH=$(abspath python) $(MINIMUM)/bin/pytest $(PARALLEL) -k "($(USES_AN_EXTRA)) and not test_browser" $(ARGS)
+	AICONV_NO_SKIPS=1 PYTHONPATH=$(abspath python) $(MINIMUM)/bin/pytest $(PARALLEL) --ignore=tests/integrations \
+		-k "($(USES_AN_EXTRA)) and not test_browser" $(ARGS)
 
 # A copy of the package gets a core with AddressSanitizer. Left out are the tests that cap the address space, which it
 # cannot work under. It needs GCC's runtime for that, and Linux.

@@ -585,10 +585,22 @@ class ApprovalPart(ConversationPart):
     @property
     def metadata(self) -> FrozenDict: ...
 
+# With a `str` here, mypy could not tell the other parts apart by their `type`. It takes `MYPY` to be true.
+MYPY: Final = False
+if MYPY:
+    @type_check_only
+    class _OtherType(Any): ...  # type: ignore[misc]
+
+else:
+    @type_check_only
+    class _OtherType(str): ...
+
 @final
 class UnknownPart(ConversationPart):
     def __new__(cls, *, id: str, type: str, raw: _Tree) -> Self: ...
     def replace(self, *, id: str = ..., type: str = ..., raw: _Tree = ...) -> Self: ...
+    @property
+    def type(self) -> _OtherType: ...
     @property
     def raw(self) -> FrozenDict: ...
     # A checker cannot rule this class out by `part.type == "approval"`, so it must not object to `part.call_id` here.

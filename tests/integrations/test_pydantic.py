@@ -8,9 +8,19 @@ import pydantic
 import pytest
 
 import ai_sdk_conversation as api
-from tests.samples import CONVERSATION, PARTS, VALUES, each_class
+from tests import samples
+from tests.samples import each_class
 from tests.support import ROOT, conversation, document, said
 from tests.test_docs import blocks
+
+
+def whole(value):
+    """The sample without its lone surrogate, which has tests of its own."""
+    return api.loads(api.dumps(value).replace(rb"\ud83d", b""), type=type(value))
+
+
+VALUES = {cls: whole(value) for cls, value in samples.VALUES.items()}
+CONVERSATION, PARTS = VALUES[api.Conversation], list(map(whole, samples.PARTS))
 
 
 class Ticket(pydantic.BaseModel):

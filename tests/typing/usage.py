@@ -1,4 +1,4 @@
-"""Typed usage, which tests/test_types.py gives to mypy and pyright. Both must flag the `# wrong` lines, and no other."""
+"""Typed usage. In tests/test_types.py, mypy and pyright must flag the `# wrong` lines, and no other."""
 
 from typing import assert_never, assert_type
 
@@ -38,6 +38,7 @@ def right(conversation: Conversation) -> None:
             print(part.call_id, part.status)
         elif part.type == "x-poll":
             print(part.id)
+        print({"text": 1}[part.type], part.type.upper(), ", ".join([part.type]))
         if isinstance(part, ToolCallPart):
             print(part.replace(name="other").arguments["city"], {**part.arguments})
     raise ConversationValidationException("bad value")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from .. import Conversation
 from .._shared import native
@@ -18,6 +18,14 @@ def detect(record: Source) -> str:
     A chat of plain texts is "openai". Raises a ConversationException, with the code `wrong_format`, if none fits.
     """
     return native.detect(record)
+
+
+class Read(Protocol):
+    def __call__(self, record: Source, *, id: str | None = None, after: Conversation | None = None) -> Conversation: ...
+
+
+class Write(Protocol):
+    def __call__(self, conversation: Conversation, *, on_loss: OnLoss | None = None) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True, slots=True)

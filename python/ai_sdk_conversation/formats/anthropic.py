@@ -1,8 +1,9 @@
 """Anthropic's Messages: a request with its `system`, a reply, or messages alone."""
 
-from ._format import Format
+from ._format import Format, Read, Write
 
 __all__ = ["read", "write"]
 
 _FORMAT = Format("anthropic")
-read, write = _FORMAT.read, _FORMAT.write
+read: Read = _FORMAT.read
+write: Write = _FORMAT.write

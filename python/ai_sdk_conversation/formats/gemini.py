@@ -1,8 +1,9 @@
 """Gemini's `generateContent`: a request, a reply, or contents alone."""
 
-from ._format import Format
+from ._format import Format, Read, Write
 
 __all__ = ["read", "write"]
 
 _FORMAT = Format("gemini")
-read, write = _FORMAT.read, _FORMAT.write
+read: Read = _FORMAT.read
+write: Write = _FORMAT.write

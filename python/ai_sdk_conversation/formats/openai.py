@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from .. import Conversation
 from .._shared.losses import OnLoss
-from ._format import Format
+from ._format import Format, Read
 from ._writing import written
 
 __all__ = ["read", "write"]
 
 _FORMAT = Format("openai")
-read = _FORMAT.read
+read: Read = _FORMAT.read
 
 
 def write(

@@ -1,8 +1,9 @@
 """The JSON of pydantic-ai's messages."""
 
-from ._format import Format
+from ._format import Format, Read, Write
 
 __all__ = ["read", "write"]
 
 _FORMAT = Format("pydantic_ai")
-read, write = _FORMAT.read, _FORMAT.write
+read: Read = _FORMAT.read
+write: Write = _FORMAT.write

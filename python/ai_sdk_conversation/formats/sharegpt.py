@@ -1,8 +1,9 @@
 """A row of a ShareGPT dataset."""
 
-from ._format import Format
+from ._format import Format, Read, Write
 
 __all__ = ["read", "write"]
 
 _FORMAT = Format("sharegpt")
-read, write = _FORMAT.read, _FORMAT.write
+read: Read = _FORMAT.read
+write: Write = _FORMAT.write

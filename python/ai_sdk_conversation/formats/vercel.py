@@ -1,8 +1,9 @@
 """The UI messages of the Vercel AI SDK."""
 
-from ._format import Format
+from ._format import Format, Read, Write
 
 __all__ = ["read", "write"]
 
 _FORMAT = Format("vercel")
-read, write = _FORMAT.read, _FORMAT.write
+read: Read = _FORMAT.read
+write: Write = _FORMAT.write

@@ -37,6 +37,15 @@ def _ui_parts(*parts: Part) -> list[Chunk]:
     return [part for message in messages for part in message["parts"] if part["type"] != "step-start"]
 
 
+def _plain(part: Part, is_new: bool) -> Iterator[Chunk]:
+    """The client replaces data by its id. It would show a changed file or source twice."""
+    for shown in _ui_parts(part):
+        if shown["type"] == "file" and is_new:
+            yield {key: shown[key] for key in ("type", "url", "mediaType")}
+        elif shown["type"].startswith("data-") or (shown["type"].startswith("source-") and is_new):
+            yield shown
+
+
 @dataclass(frozen=True, slots=True)
 class _Block:
     """A text or a reasoning that is open on the client."""
@@ -90,25 +99,18 @@ class Chunker:
             if (call := self._calls.get(part.call_id)) and part.call_id not in self._denied:
                 yield from self._progress(call, part)
         else:
-            for shown in _ui_parts(part):
-                if isinstance(part, ToolCallPart):
-                    self._calls[part.call_id] = part
-                    call_id, input = shown["toolCallId"], shown.get("input", {})
-                    chunk = {
-                        "type": "tool-input-available",
-                        "toolCallId": call_id,
-                        "toolName": part.name,
-                        "input": input,
-                    }
-                elif shown["type"] == "file" and is_new:
-                    chunk = {key: shown[key] for key in ("type", "url", "mediaType")}
-                elif shown["type"].startswith("data-") or (shown["type"].startswith("source-") and is_new):
-                    chunk = shown
-                else:
-                    continue
+            for chunk in self._call(part) if isinstance(part, ToolCallPart) else _plain(part, is_new):
                 if is_new:
                     yield from self._make_room(message_id)
                 yield chunk
+
+    def _call(self, call: ToolCallPart) -> Iterator[Chunk]:
+        """A claim changes the call too, and is no news: the chunk would undo the client's approval."""
+        sent, self._calls[call.call_id] = self._calls.get(call.call_id), call
+        if sent is None or sent.arguments != call.arguments:
+            (shown,) = _ui_parts(call)
+            named = {"toolCallId": shown["toolCallId"], "toolName": call.name}
+            yield {"type": "tool-input-available", **named, "input": shown.get("input", {})}
 
     def _progress(self, call: ToolCallPart, part: ApprovalPart | ToolResultPart) -> Iterator[Chunk]:
         (shown,) = _ui_parts(call, part)

@@ -1,34 +1,40 @@
 """LangChain's messages, to and from a conversation."""
 
 from collections.abc import Iterable
+from itertools import starmap
 from typing import Any
 
-from .. import Conversation, formats
+from .. import Conversation, ConversationValidationException, formats
 from .._shared.extras import needs_extra
 from .._shared.losses import OnLoss
-from ..extensions import to_json_value
 from ._messages import record_of
 
 with needs_extra("langchain", "this integration"):
     from langchain_core.messages import BaseMessage, message_to_dict, messages_from_dict
+    from pydantic_core import to_jsonable_python
 
 __all__ = ["read", "write"]
 
 
 def read(messages: Iterable[BaseMessage], *, id: str | None = None, after: Conversation | None = None) -> Conversation:
     """Return messages as a conversation. With `after`, they are added to it: give it only the new ones."""
-    return formats.langchain.read(list(map(_as_json, messages)), id=id, after=after)
+    return formats.langchain.read(list(starmap(_as_json, enumerate(messages))), id=id, after=after)
 
 
 def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> list[BaseMessage]:
     """Return a graph's `messages`. Without `on_loss`, dropping a text, a call, a result or a file raises."""
-    return messages_from_dict(list(map(_wrapped, record_of(conversation, "langchain", on_loss)["messages"])))
+    messages = record_of(conversation, "langchain", on_loss)["messages"]
+    return list(messages_from_dict(list(map(_wrapped, messages))))
 
 
-def _as_json(message: BaseMessage) -> Any:
+def _as_json(index: int, message: BaseMessage) -> Any:
+    """An artifact may be any object. Its dates become text, and its bytes base64."""
     if not isinstance(message, BaseMessage):
         raise TypeError(f"expected a LangChain message, found {type(message).__name__}")
-    return to_json_value(message_to_dict(message))
+    try:
+        return to_jsonable_python(message_to_dict(message), bytes_mode="base64")
+    except ValueError as error:
+        raise ConversationValidationException.at(f"$[{index}]", str(error), "not_json") from None
 
 
 def _wrapped(message: dict[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import ApprovalPart, Conversation, ConversationMessage, Part, UnknownPart, formats
+from .. import Conversation, Part, formats
 from .._shared.branches import lines_in
+from .._shared.calls import is_pending
 from .._shared.extras import needs_extra
 from .._shared.losses import OnLoss
+from .._shared.mcp import answer_in, approval_of
 from .._shared.native import FORMAT_NAMES
 from ..stores import AsyncStore, ConflictException, ConversationStore
 from ._messages import record_of
@@ -96,27 +98,21 @@ def _emptied(thread: Conversation) -> Conversation:
 
 def _ever_shorter(thread: Conversation) -> Iterator[Conversation]:
     """The thread without its last part, then without the one before, and so on. An item may be several parts."""
-    messages = list(thread.messages)
-    versioned: list[ConversationMessage] = []  # emptied, and kept for their other versions
-    while messages:
-        last = messages.pop()
-        parts = _without_last(list(last.parts))
-        if last.status == "pending_approval":
-            waits = any(isinstance(part, ApprovalPart) and part.status == "pending" for part in parts)
-            last = last if waits else last.replace(status="complete")
-        if parts:
-            messages.append(last.replace(parts=parts))
-        elif lines_in(last):
-            versioned.insert(0, last.replace(parts=[]))
-        yield thread.replace(messages=[*messages, *versioned])
+    for index in reversed(range(len(thread.messages))):
+        for _ in thread.messages[index].parts:
+            *parts, removed = (last := thread.messages[index]).parts
+            is_answered = last.status == "pending_approval" and not any(map(is_pending, parts))
+            last = last.replace(parts=parts, status="complete" if is_answered else last.status)
+            # An emptied message stays only for the sake of its other versions.
+            kept = [last] if parts or lines_in(last) else []
+            thread = thread.replace(messages=[*thread.messages[:index], *kept, *thread.messages[index + 1 :]])
+            yield (thread := _undecided(thread, removed))
 
 
-def _without_last(parts: list[Part]) -> list[Part]:
+def _undecided(thread: Conversation, removed: Part) -> Conversation:
     """An answer to an MCP request takes its decision along, or an export would write the answer again."""
-    match parts[-1:]:
-        case [UnknownPart(raw={"raw": {"type": "mcp_approval_response", "approval_request_id": asked}})]:
-            return [
-                part.replace(status="pending") if isinstance(part, ApprovalPart) and part.call_id == asked else part
-                for part in parts[:-1]
-            ]
-    return parts[:-1]
+    if not ((answer := answer_in(removed)) and (approval := approval_of(thread, answer))):
+        return thread
+    message, asking = thread.messages[approval.message], approval.part.replace(status="pending", extra=None)
+    parts = [asking if part.id == asking.id else part for part in message.parts]
+    return thread.with_message(message.replace(parts=parts))

@@ -24,4 +24,4 @@ def read(messages: Iterable[ModelMessage], *, id: str | None = None, after: Conv
 
 def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> list[ModelMessage]:
     """Return a run's `message_history`. Without `on_loss`, dropping a text, a call, a result or a file raises."""
-    return ModelMessagesTypeAdapter.validate_python(record_of(conversation, "pydantic_ai", on_loss)["messages"])
+    return list(ModelMessagesTypeAdapter.validate_python(record_of(conversation, "pydantic_ai", on_loss)["messages"]))

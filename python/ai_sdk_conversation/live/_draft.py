@@ -60,15 +60,15 @@ class Draft:
     """
 
     def __init__(self, history: Conversation, subscribers: Subscribers, extra: Mapping[str, Any]) -> None:
-        self.id = random_id("msg")
-        self.history = history
+        self.id: str = random_id("msg")
+        self.history: Conversation = history
         self._subscribers = subscribers
         self._metadata = created_now()
         self._extra = extra
         self._parts: dict[str, ConversationPart | _Streaming] = {}
         self._of_calls: defaultdict[str, dict[str, OfCall]] = defaultdict(dict)
         """The parts that have a call id, by that and then by their own."""
-        self.reopenings = 0
+        self.reopenings: int = 0
         """How often a result, an approval or a claim has been overwritten, after which a call may lack it again."""
         self._open: _Streaming | None = None
         self._built: Conversation | None = None
