@@ -14,7 +14,6 @@ from typing import Annotated
 from fastapi import Cookie, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 
-from ai_sdk_conversation import formats
 from ai_sdk_conversation.integrations import vercel
 from ai_sdk_conversation.live import Threads
 from ai_sdk_conversation.stores import SQLiteStore
@@ -56,8 +55,10 @@ async def chat(request: Request, user: User) -> StreamingResponse:
 
 
 @app.get("/api/chat/{id}")
-def history(id: str, user: User) -> list[dict]:
-    """The `messages` that `useChat` starts from."""
-    if (conversation := app.state.store.scoped(user).load(id)) is None:
-        raise HTTPException(404)
-    return formats.vercel.write(conversation, on_loss=lambda _: None)["messages"]
+async def history(id: str, user: User) -> list[dict]:
+    """The `messages` that `useChat` starts from. A reply whose worker has died is shown as interrupted."""
+    async with Threads(app.state.store.scoped(user), respond) as threads:
+        try:
+            return vercel.messages((await threads.open(id)).conversation)
+        except KeyError:
+            raise HTTPException(404) from None

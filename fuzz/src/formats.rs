@@ -143,14 +143,24 @@ fn daily_jobs(conversation: &Conversation) {
     fn pattern() -> Pattern {
         Pattern::new(r"^a|\d.|[é\\]", false).unwrap()
     }
-    static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(&Kind::ALL, vec![pattern()]).unwrap());
-    static FILTER: LazyLock<Filter> = LazyLock::new(|| Filter { grep: Some(Grep::new(pattern())), ..Filter::default() });
+    static REDACTOR: LazyLock<Redactor> =
+        LazyLock::new(|| Redactor::new(&Kind::ALL, vec![pattern()]).unwrap());
+    static FILTER: LazyLock<Filter> = LazyLock::new(|| Filter {
+        grep: Some(Grep::new(pattern())),
+        ..Filter::default()
+    });
     let arena = &mut Arena::default();
     FILTER.passes(arena, conversation).unwrap();
     REDACTOR.redact(arena, conversation).unwrap();
     let printed = formats::markdown::write(arena, conversation, &mut Writer::default());
-    for done in [printed, formats::content_digest(arena, conversation).map(drop)] {
-        assert!(matches!(done.map_err(|error| error.code), Ok(()) | Err(Code::DamagedImport)));
+    for done in [
+        printed,
+        formats::content_digest(arena, conversation).map(drop),
+    ] {
+        assert!(matches!(
+            done.map_err(|error| error.code),
+            Ok(()) | Err(Code::DamagedImport)
+        ));
     }
 }
 

@@ -36,6 +36,8 @@ def dump(conversation: Conversation, target: str | os.PathLike[str] | IO[bytes],
 
     Writing to a path is atomic and durable: after a crash it holds the old snapshot or the new one.
     """
+    if not isinstance(conversation, Conversation):
+        raise TypeError(f"expected a Conversation, found {type(conversation).__name__}")
     data = dumps(conversation, indent=indent)
     if isinstance(target, str | os.PathLike):
         from ._atomic import atomic_write

@@ -17,10 +17,17 @@ _PLAIN_START = re.compile(r"(?:\.\w+|\[\d+\])*", re.ASCII)
 
 
 def core_schema_of(cls: type[Record], *_: object) -> core_schema.CoreSchema:
+    def validate(value: Any) -> Record:
+        return _validated(cls, value)
+
+    # An error in a union names each member by its function.
+    validate.__name__ = cls.__name__
     return core_schema.no_info_plain_validator_function(
-        partial(_validated, cls),
+        validate,
         ref=f"{cls.__module__}.{cls.__name__}",
-        serialization=core_schema.plain_serializer_function_ser_schema(partial(_serialized, cls), info_arg=True),
+        serialization=core_schema.wrap_serializer_function_ser_schema(
+            partial(_serialized, cls), schema=core_schema.any_schema(), info_arg=True
+        ),
         metadata={"pydantic_js_functions": [partial(_described, cls)]},
     )
 
@@ -47,15 +54,20 @@ def _refusal(cls: type[Record], error: ConversationException) -> ValidationError
     return ValidationError.from_exception_data(cls.__name__, [{"type": fault, "loc": place, "input": None}])
 
 
-def _serialized(cls: type[Record], value: Any, info: core_schema.SerializationInfo) -> Any:
+def _serialized(
+    cls: type[Record],
+    value: Any,
+    select: core_schema.SerializerFunctionWrapHandler,
+    info: core_schema.SerializationInfo,
+) -> Any:
     if not isinstance(value, cls):
         # In a union, pydantic offers each member every value.
         raise PydanticSerializationUnexpectedValue(f"expected a {cls.__name__}")
     plain = ConversationCodec.encode(value)
     # pydantic cannot write a lone surrogate as JSON. In our own JSON, each is an escape that begins so.
     if info.mode_is_json() and rb"\ud" in dumps(value):
-        return json.loads(without_surrogates(json.dumps(plain, ensure_ascii=False)))
-    return plain
+        plain = json.loads(without_surrogates(json.dumps(plain, ensure_ascii=False)))
+    return plain if info.include is None and info.exclude is None else select(plain)
 
 
 def _described(cls: type[Record], _: object, handler: GetJsonSchemaHandler) -> dict[str, Any]:

@@ -21,6 +21,8 @@ use std::time::Duration;
 
 /// How much may wait for the consumer, beyond one output for each worker.
 const BACKLOG: usize = 16 << 20;
+/// How many outputs may wait, however light, so that their queues stay small allocations.
+const MOST_WAITING: usize = 400;
 /// Waking the consumer takes a core from a worker, so less than this waits until its patience ends.
 const WORTH_WAKING: usize = 256 << 10;
 /// A buffer that a large record has stretched past this is not used again.
@@ -29,7 +31,7 @@ const SPARE: usize = 4 << 20;
 struct Lane<P> {
     is_read: bool,
     /// A place for each chunk that was begun, in order.
-    outputs: VecDeque<Option<Output<P>>>,
+    outputs: VecDeque<Option<Box<Output<P>>>>,
     delivered: usize,
 }
 
@@ -44,6 +46,8 @@ struct State<P> {
     most_open: usize,
     /// How many chunks have been begun.
     chunks: u64,
+    /// How many of them the consumer has not taken, and the weight of those that are done.
+    waiting: usize,
     weight: usize,
     is_stopped: bool,
     has_panicked: bool,
@@ -59,7 +63,7 @@ struct Shared<O: Operation> {
 }
 
 pub enum Waited<P> {
-    Outputs(Vec<Output<P>>),
+    Outputs(Vec<Box<Output<P>>>),
     NotYet,
     Done,
 }
@@ -85,6 +89,7 @@ impl<O: Operation> Pipeline<O> {
             open: 0,
             most_open: if plan.gate.is_some() { 1 } else { workers },
             chunks: 0,
+            waiting: 0,
             weight: 0,
             is_stopped: false,
             has_panicked: false,
@@ -239,7 +244,7 @@ impl<P> State<P> {
     }
 
     fn take_turn(&mut self, workers: usize, max_bytes: usize) -> Option<Turn> {
-        let has_room = self.weight < BACKLOG;
+        let has_room = self.weight < BACKLOG && self.waiting < MOST_WAITING;
         let (source, splitter) = match self.free.first_key_value() {
             Some(_) if has_room => self.free.pop_first()?,
             // The consumer waits for the first lane, so the weight of later ones must not stop it.
@@ -265,6 +270,7 @@ impl<P> State<P> {
             chunk: self.chunks,
         };
         self.chunks += 1;
+        self.waiting += 1;
         let lane = self.lane(source);
         let chunk = lane.delivered + lane.outputs.len();
         lane.outputs.push_back(None);
@@ -288,10 +294,10 @@ impl<P> State<P> {
     fn put_output(&mut self, chunk: usize, output: Output<P>) {
         self.weight += output.weight;
         let lane = self.lane(output.summary.source);
-        lane.outputs[chunk - lane.delivered] = Some(output);
+        lane.outputs[chunk - lane.delivered] = Some(Box::new(output));
     }
 
-    fn take_output(&mut self) -> Option<Output<P>> {
+    fn take_output(&mut self) -> Option<Box<Output<P>>> {
         let lane = self.lanes.front_mut()?;
         let output = lane.outputs.front_mut()?.take()?;
         lane.outputs.pop_front();
@@ -300,6 +306,7 @@ impl<P> State<P> {
             self.lanes.pop_front();
             self.first_source += 1;
         }
+        self.waiting -= 1;
         self.weight -= output.weight;
         Some(output)
     }

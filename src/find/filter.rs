@@ -1,6 +1,6 @@
 //! The tests that need only the conversation at hand. All that are set must hold.
 
-use super::Grep;
+use super::{Grep, hosted};
 use crate::error::Result;
 use crate::json::tree::Arena;
 use crate::memory::Allocated;
@@ -53,12 +53,18 @@ impl Filter {
         if self.tools.is_none() && (!self.has_failed || has_failed_message()) {
             return Ok(true);
         }
-        Ok(calls_of(conversation)?.iter().any(|call| {
+        let is_meant = |tool: &[u8], has_failed: bool| {
             self.tools
                 .as_ref()
-                .is_none_or(|tools| tools.contains(call.tool.raw()))
-                && (!self.has_failed || call.is_error == Some(true))
-        }))
+                .is_none_or(|tools| tools.iter().any(|name| &name[1..name.len() - 1] == tool))
+                && (has_failed || !self.has_failed)
+        };
+        Ok(calls_of(conversation)?
+            .iter()
+            .any(|call| is_meant(call.tool.body(), call.is_error == Some(true)))
+            || hosted::calls_of(conversation)?
+                .iter()
+                .any(|call| is_meant(call.tool, call.has_failed)))
     }
 
     fn has_text(&self, arena: &mut Arena, conversation: &Conversation) -> Result<bool> {

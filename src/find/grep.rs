@@ -1,6 +1,6 @@
 //! Searching what was said: texts, reasoning, and the strings, keys and numbers of arguments and outputs.
 
-use super::{Escapes, MAX_LAYERS, OPTIONAL_ESCAPE, Pattern, Peeled, Screen};
+use super::{Escapes, MAX_LAYERS, OPTIONAL_ESCAPE, Pattern, Peeled, Screen, hosted};
 use crate::error::Result;
 use crate::formats::hints::pack::MARK;
 use crate::formats::{RAW_INPUT, media};
@@ -14,6 +14,7 @@ pub struct Grep {
     pattern: Pattern,
     screen: Screen,
     hiding: Regex,
+    has_tool_names: bool,
 }
 
 pub struct Hit<'a> {
@@ -28,6 +29,15 @@ impl Grep {
             screen: Screen::of([&pattern]),
             hiding: Regex::new(OPTIONAL_ESCAPE).expect("it is valid"),
             pattern,
+            has_tool_names: false,
+        }
+    }
+
+    /// The same, which also looks in the name of each call.
+    pub fn with_tool_names(self) -> Self {
+        Self {
+            has_tool_names: true,
+            ..self
         }
     }
 
@@ -38,7 +48,10 @@ impl Grep {
             let in_tree = |value| self.in_tree(arena, value, "");
             let hit = match (part.kind(), tree.get("output")) {
                 (Kind::ToolCallPart, _) => {
-                    in_tree(tree.get("arguments")).or_else(|| in_tree(tree.get(RAW_INPUT)))
+                    let name = Node::from(self.has_tool_names.then(|| tree.get("name")));
+                    [tree.get("arguments"), tree.get(RAW_INPUT), name]
+                        .into_iter()
+                        .find_map(in_tree)
                 }
                 (Kind::ToolResultPart, Node::List(items))
                     if tree.get("outputKind").word() == "content" =>
@@ -46,6 +59,9 @@ impl Grep {
                     items.iter().find_map(|&item| in_tree(content_of(item)))
                 }
                 (Kind::ToolResultPart, output) => in_tree(output),
+                (Kind::UnknownPart, _) => hosted::SAID
+                    .iter()
+                    .find_map(|key| in_tree(tree.get("raw").get(key))),
                 _ => tree
                     .get("text")
                     .text()
@@ -67,7 +83,7 @@ impl Grep {
         match part.kind() {
             Kind::TextPart | Kind::ReasoningPart => self.screen.passes(part.json()),
             Kind::ToolCallPart | Kind::ToolResultPart => self.may_match(part.json()),
-            _ => false,
+            _ => hosted::block_of(part).is_some_and(|block| self.may_match(block.raw())),
         }
     }
 
@@ -105,7 +121,8 @@ impl Grep {
             _ if value.has(MARK) && media::is_data_object(value) => None,
             _ => value.members().iter().find_map(|member| {
                 let key = member.key.body();
-                let is_searched = !media::holds_bytes(member, value, parent);
+                let is_searched =
+                    key != "encrypted_content" && !media::holds_bytes(member, value, parent);
                 let in_value = || is_searched.then(|| self.in_tree(arena, member.value, key))?;
                 self.in_text(member.key.lossy(arena)).or_else(in_value)
             }),

@@ -2,6 +2,7 @@
 
 mod filter;
 mod grep;
+mod hosted;
 mod pattern;
 mod peel;
 mod snippet;

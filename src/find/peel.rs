@@ -9,16 +9,17 @@
 
 use crate::json::string::{escaped_point, short_escape_value};
 use crate::json::tree::{Arena, Pile};
-use memchr::{memchr, memchr3};
+use memchr::memchr;
 use std::ops::Range;
 
 /// How many layers are taken off a decoded string.
 pub const MAX_LAYERS: usize = 4;
+const ESC: u8 = 0x1b;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Escapes {
     Json,
-    /// Also a URL's `%40` and HTML's `&#64;`.
+    /// Also a URL's `%40`, HTML's `&#64;`, and a terminal's colours, which stand for nothing.
     Any,
 }
 
@@ -38,7 +39,9 @@ impl<'a> Peeled<'a> {
         let (bytes, mut escapes, mut at) = (outer.as_bytes(), arena.pile::<Escape>(), 0);
         let next = |rest: &[u8]| match kinds {
             Escapes::Json => memchr(b'\\', rest),
-            Escapes::Any => memchr3(b'\\', b'%', b'&', rest),
+            Escapes::Any => rest
+                .iter()
+                .position(|&byte| matches!(byte, b'\\' | b'%' | b'&' | ESC)),
         };
         if next(bytes).is_none() {
             return Self {
@@ -50,10 +53,15 @@ impl<'a> Peeled<'a> {
             let mut done = 0;
             while let Some(start) = next(&bytes[at..]).map(|offset| at + offset) {
                 at = start + 1;
-                if let Some((character, length)) = escape_at(&outer[start..]) {
+                let mut buffer = [0; 4];
+                let spelled = escape_at(&outer[start..])
+                    .map(|(character, length)| (&*character.encode_utf8(&mut buffer), length));
+                if let Some((spelled, length)) =
+                    spelled.or_else(|| Some(("", colour_at(&bytes[start..])?)))
+                {
                     out.start_of(&bytes[done..], start - done)?;
-                    let inner = out.len()..out.len() + character.len_utf8();
-                    out.raw(character.encode_utf8(&mut [0; 4]).as_bytes())?;
+                    let inner = out.len()..out.len() + spelled.len();
+                    out.raw(spelled.as_bytes())?;
                     (done, at) = (start + length, start + length);
                     escapes.push(Escape {
                         inner,
@@ -71,15 +79,18 @@ impl<'a> Peeled<'a> {
         !self.escapes.is_empty()
     }
 
-    /// Where a stretch of the inner text is in the outer.
+    /// Where a stretch of the inner text is in the outer, without the colours at its ends.
     pub fn outer(&self, inner: Range<usize>) -> Range<usize> {
-        let offset = |at: usize| {
-            let before = self
-                .escapes
-                .partition_point(|escape| escape.inner.end <= at);
+        let offset = |at: usize, before: usize| {
             (self.escapes[..before].last()).map_or(at, |last| last.outer.end + at - last.inner.end)
         };
-        offset(inner.start)..offset(inner.end)
+        let to_start = self
+            .escapes
+            .partition_point(|escape| escape.inner.end <= inner.start);
+        let to_end = self
+            .escapes
+            .partition_point(|escape| escape.inner.start < inner.end);
+        offset(inner.start, to_start)..offset(inner.end, to_end.max(to_start))
     }
 
     /// A stretch of the outer text, made long enough to cut no escape.
@@ -118,6 +129,16 @@ fn escape_at(text: &str) -> Option<(char, usize)> {
         char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER),
         length,
     ))
+}
+
+/// The length of the code, such as `ESC[01;31m`, that these bytes begin with.
+fn colour_at(bytes: &[u8]) -> Option<usize> {
+    let rest = bytes.strip_prefix(&[ESC, b'['])?;
+    let numbers = rest
+        .iter()
+        .take(40)
+        .position(|byte| !matches!(byte, b'0'..=b'9' | b';'))?;
+    matches!(rest[numbers], b'm' | b'K').then_some(numbers + 3)
 }
 
 fn percent_escape(text: &str) -> Option<(char, usize)> {

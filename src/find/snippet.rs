@@ -22,7 +22,7 @@ impl Snippet {
         let dots = |cut: Option<usize>| if cut.is_some() { "…" } else { "" };
         Self {
             before: dots(start).to_owned() + one_line(&before[start.unwrap_or(0)..]).trim_start(),
-            matched: text[range].into(),
+            matched: one_line(&text[range]),
             after: one_line(&after[..end.unwrap_or(after.len())])
                 .trim_end()
                 .to_owned()

@@ -47,6 +47,17 @@ impl Match {
     }
 }
 
+fn pattern_of(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().map(regex::escape).collect();
+    let edge = |is_spaced| if is_spaced { r"\s" } else { "" };
+    [
+        edge(text.starts_with(char::is_whitespace)),
+        &words.join(r"\s+"),
+        edge(text.ends_with(char::is_whitespace)),
+    ]
+    .concat()
+}
+
 impl Search {
     fn in_message(&self, arena: &mut Arena, message: &Message) -> Result<Option<Snippet>> {
         arena.run(|arena| Ok(self.0.find(arena, message)?.map(Snippet::of)))
@@ -71,11 +82,13 @@ impl Search {
 
 #[pymethods]
 impl Search {
-    /// Finds any of these spellings, in any letter case.
+    /// Finds any of these spellings, in any letter case, with any white space between the words.
     #[new]
     fn new(spellings: Vec<String>) -> PyResult<Self> {
-        let escaped: Vec<_> = spellings.iter().map(|text| regex::escape(text)).collect();
-        Ok(Self(Grep::new(Pattern::new(&escaped.join("|"), true)?)))
+        let each: Vec<_> = spellings.iter().map(|text| pattern_of(text)).collect();
+        Ok(Self(
+            Grep::new(Pattern::new(&each.join("|"), true)?).with_tool_names(),
+        ))
     }
 
     fn in_title(&self, py: Python<'_>, title: &str) -> PyResult<Option<Match>> {

@@ -51,8 +51,10 @@ impl Redactor {
     pub fn new(kinds: &[Kind], patterns: Vec<Pattern>) -> std::result::Result<Self, BadPattern> {
         Ok(Self {
             rules: Rules::new(kinds, patterns)?,
-            opaque: Regex::new(r#""pieces":\[|"x-branches":|"(?:data:)?(?i-u:text|application)/"#)
-                .expect("it is valid"),
+            opaque: Regex::new(
+                r#""pieces":\[|"x-branches":|"(?:data:)?(?i-u:text|application|message)/"#,
+            )
+            .expect("it is valid"),
         })
     }
 

@@ -27,7 +27,7 @@ impl Kind {
 }
 
 /// The keys and tokens that their makers give a prefix.
-const PREFIXED: &str = r"(?x-u) \b (?:
+const PREFIXED: &str = r"(?x-u) (?: \b | _ ) (
       (?: sk- | glpat- | GOCSPX- | tvly- | lsv2_ | github_pat_ | whsec_ ) [\w-]{20,}
     | [sr]k_ (?: live | test ) _ \w{16,}
     | (?: gh[pousr]_ | hf_ | gsk_ | xai- | pplx- | r8_ | npm_ ) [[:alnum:]]{30,}
@@ -41,42 +41,65 @@ const PREFIXED: &str = r"(?x-u) \b (?:
     | hooks\.slack\.com/services/ [\w/]{20,}
 )";
 
-/// A key in PEM, or what there is of one that was cut short.
+/// A key in PEM, or what there is of one that was cut short. Its lines may be numbered or quoted.
 const PRIVATE_KEY: &str = r"(?x)
     -----BEGIN [\ A-Z0-9]* PRIVATE\ KEY (?: \ BLOCK )? -----
     (?: (?: -{0,4} [^-] )* -{5,6}END [\ A-Z0-9]* -----
-      | [[:space:]]* [[:alnum:]+/=]{16,} (?: [[:space:]]+ [[:alnum:]+/=]{16,} | [\r\n]+ [[:alnum:]+/=]+ )* )";
+      | [[:space:]0-9:→|>\#-]* [[:alnum:]+/=]{16,}
+        (?: [[:space:]0-9:→|>\#-]+ [[:alnum:]+/=]{16,} | [\r\n]+ [[:alnum:]+/=]+ )* )";
 
 /// The rest keep their context, and replace only their group.
 const IN_URL: &str = r#"://[^[:space:]/:"<>]*:([^[:space:]/"<>]+)@"#;
+/// In the address of a page, a slash would begin the path.
+const IN_DATABASE_URL: &str =
+    r#"(?:postgres|mysql|mongodb|redis|amqp)[a-z0-9+]*://[^[:space:]/:"<>]*:([^[:space:]"<>]+)@"#;
 const IN_QUERY: &str = r#"[?&;](?i-u:password|passwd|pwd)=([^[:space:]&;"'<>]+)"#;
+const IN_SHELL: &str = r#"(?:PASSWORD=|PASSWD=|--password=)([^[:space:]"'`$<{(,;\\]+)"#;
+const IN_CURL: &str =
+    r#"curl (?:[^\n]* )?(?:-u|--user) ["']?[^[:space:]:"']+:([^[:space:]"'$\\]+)"#;
 const BEARER: &str = r"(?i-u)\bbearer[ \t]+([\w.~+/-]{7,}[\w+/-]=*)";
+const BASIC: &str = r"Basic ([[:alnum:]+/]{8,}=*)";
 
 /// These also go by the key of a tree.
-const PASSWORD: &str =
-    r#"(?i-u:password|passwd)(?:" ?: ?"((?:[^"\\\r\n]|\\.)+)|' ?: ?'((?:[^'\\\r\n]|\\.)+))"#;
+const PASSWORD: &str = r#"(?x) (?i-u:password|passwd) (?:
+      (?: " \ ? : \ ? \[? " ) ( (?: [^"\\\r\n] | \\. )+ )
+    | (?: ' \ ? : \ ? \[? ' ) ( (?: [^'\\\r\n] | \\. )+ )
+    | (?: ["']\] )? \ ? [:=] \ ? (?: " ( [^[:space:]"\\,:}\]$] [^"\\\r\n]* ) " | ' ( [^[:space:]'"\\,:}\]$] [^'"\\\r\n]* ) ' ) )"#;
+const BARE_PASSWORD: &str =
+    r#"(?i-u:password|passwd)["']? ?[:=] ?([^[:space:]"'`$<{}()\[\],;&\\]{4,})"#;
 const AUTHORIZATION: &str =
     r#"(?i-u)authorization["']? ?[:=] ?["']?(?:basic|bearer|token) ([\w.~+/-]{8,}=*)"#;
-const NAMED: &str = r#"(?ix-u)
-    (?: (?: api | secret | access | account ) [_-]? key | (?: client | api | app ) [_-]? secret
-      | (?: access | auth | refresh | session | api ) [_-]? token )
-    ["']? [\ \t]* [:=] [\ \t]* ["']? ( [\w.~+/-]{16,} =* )"#;
+const COOKIE: &str = r#"(?i-u:cookie)["']?: ?["']?([[:word:].-]+=[^"'\\\r\n]{8,})"#;
 /// How each of those keys ends.
-const KEY_ENDINGS: [&str; 6] = [
+const KEY_ENDINGS: [&str; 7] = [
     "key",
     "secret",
     "token",
     "password",
     "passwd",
     "authorization",
+    "cookie",
 ];
+
+/// A name that is followed by a token's characters, as JSON, code, XML, Markdown or a command line gives it one.
+fn named(name: &str) -> String {
+    let given = r#"["'\]*]{0,2} (?: :\ str )? [\ \t]* [:=>] [*\ \t]* [\[`]?"#;
+    format!(r#"(?ix-u) (?: (?:{name}) {given} | -- (?:{name}) \ ) ["']? ( [\w.~+/-]{{16,}} =* )"#)
+}
+
+const SECRET_NAME: &str = r"(?: api | secret | access | account ) [_\ -]? key | (?: client | api | app ) [_-]? secret
+    | (?: access | auth | refresh | session | api ) [_-]? token";
+/// Code has these names for much else.
+const VAGUE_NAME: &str = "token | secret | [?&]key";
 
 /// A script without spaces does not show where an address begins, so its letters count only among themselves.
 fn email() -> String {
     let unspaced =
         r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]";
     let letter = format!(r"[\p{{L}}\p{{M}}--{unspaced}]");
-    let local = format!(r"(?:(?-u:\b)[dDoO]')?[{letter}0-9_][{letter}0-9_.+-]*|{unspaced}{{1,8}}");
+    let local = format!(
+        r"(?:(?-u:\b)[dDoO]')?[{letter}0-9_](?:[{letter}0-9_.+-]|\.[dDoO]'|\\_)*|{unspaced}{{1,8}}"
+    );
     let domain = format!(
         r"(?:[{letter}0-9-]+\.)+(?:xn--[a-z0-9-]+|{letter}{{2,}})|{unspaced}+\.(?:[a-z]{{2,}}|{unspaced}{{2,3}})"
     );
@@ -89,6 +112,28 @@ fn is_random(value: &str) -> bool {
     let is_mixed =
         has(u8::is_ascii_lowercase) && value.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
     has(u8::is_ascii_digit) || !value.contains('.') && (is_mixed || value.len() >= 32)
+}
+
+fn has_digit_and_no_dot(value: &str) -> bool {
+    value.bytes().any(|byte| byte.is_ascii_digit()) && !value.contains('.')
+}
+
+/// Whether letters and digits mix as they do in no variable's name.
+fn is_surely_random(value: &str) -> bool {
+    let changes = |pair: &&[u8]| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic();
+    value.as_bytes().windows(2).filter(changes).count() >= 2
+}
+
+/// Whether base64 begins as `user:password` does.
+fn is_login(base64: &str) -> bool {
+    base64_simd::forgiving_decode_to_vec(&base64.as_bytes()[..base64.len().min(1024)])
+        .is_ok_and(|login| login.contains(&b':') && str::from_utf8(&login).is_ok())
+}
+
+/// `logo@2x.png` is a file.
+fn is_no_file(address: &str) -> bool {
+    const ENDINGS: [&str; 7] = [".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".service"];
+    !ENDINGS.iter().any(|ending| address.ends_with(ending))
 }
 
 struct Rule {
@@ -139,19 +184,29 @@ impl Rules {
                 PREFIXED,
                 PRIVATE_KEY,
                 IN_URL,
+                IN_DATABASE_URL,
                 IN_QUERY,
+                IN_SHELL,
+                IN_CURL,
+                COOKIE,
                 PASSWORD,
                 AUTHORIZATION,
             ]
             .map(|each| rule(each, any));
-            let likely = [BEARER, NAMED].map(|each| rule(each, is_random));
+            let likely = [
+                rule(BEARER, is_random),
+                rule(BASIC, is_login),
+                rule(BARE_PASSWORD, has_digit_and_no_dot),
+                rule(&named(SECRET_NAME), is_random),
+                rule(&named(VAGUE_NAME), is_surely_random),
+            ];
             add(
                 Kind::Secret,
                 sure.into_iter().chain(likely).collect::<Result<_, _>>()?,
             );
         }
         if kinds.contains(&Kind::Email) {
-            add(Kind::Email, vec![rule(&email(), any)?]);
+            add(Kind::Email, vec![rule(&email(), is_no_file)?]);
         }
         for pattern in patterns {
             add(
@@ -165,8 +220,10 @@ impl Rules {
         let bytes = r"(?-u)data:[\w/+.;=-]{0,99};base64,(?:[\w+/=-]|\\+/)+|aiconv-(?:blob|stripped):sha256:[0-9a-f]{64}\?[\w&=.~/%-]+";
         Ok(Self {
             groups,
-            hiding: regex::bytes::Regex::new(&format!("{OPTIONAL_ESCAPE}|%[[:xdigit:]]{{2}}|&#"))
-                .expect("it is valid"),
+            hiding: regex::bytes::Regex::new(&format!(
+                "{OPTIONAL_ESCAPE}|%[[:xdigit:]]{{2}}|&#|u001b\\["
+            ))
+            .expect("it is valid"),
             bytes: Pattern::new(bytes, false)?.regex,
             is_anchored,
         })

@@ -84,13 +84,14 @@ impl<'a> Strings<'a> {
                 let whole = inner
                     .as_ref()
                     .map_or(range.clone(), |inner| inner.widened(range.clone()));
-                // In `\nana@example.org` the letter of the escape only seems to begin the address.
+                // In `\nana@example.org` the letter of the escape only seems to begin the address. So does a colour's code.
                 let is_known = || {
                     matches[..deeper]
                         .binary_search_by_key(&whole.end, |known| known.range.end)
                         .is_ok()
                 };
-                let is_cut = whole.start < range.start || text[..range.start].ends_with('\\');
+                let is_cut =
+                    whole.start < range.start || text[..range.start].ends_with(['\\', '[', ';']);
                 if !(is_cut && is_known()) {
                     matches.push(Match { range: whole, kind });
                 }

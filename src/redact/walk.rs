@@ -8,7 +8,7 @@
 //! An exception holds only where the string has the shape that it should, so that nothing can hide in one.
 
 use super::Counts;
-use super::rules::{Kind as Found, Rules};
+use super::rules::{Kind as Found, Match, Rules};
 use super::shapes::*;
 use super::text::Strings;
 use crate::formats::hints::echo::Resolver;
@@ -356,6 +356,17 @@ impl<'a> Walk<'a> {
                     self.strings
                         .rules
                         .find(literal, Found::Pattern, |each| found = Some(each.kind));
+                }
+                if self.strings.rules.goes_by(key) {
+                    let member = text!(self.arena, "{}\":{literal}", Text::trusted(key));
+                    let of_value = |each: Match| {
+                        if each.range.start > key.len() {
+                            found = Some(each.kind)
+                        }
+                    };
+                    self.strings
+                        .rules
+                        .find(member.body(), Found::Secret, of_value);
                 }
                 found.map_or(value, |kind| {
                     self.counts.replaced[kind as usize] += 1;

@@ -250,3 +250,19 @@ def test_a_stores_threads_are_selected_by_its_times_and_never_across_scopes():
     aiconv("convert", "chats.db", "-o", "all.jsonl")
     runs = [aiconv("convert", "all.jsonl", "--scope", scope, "--dedupe", "-o", f"{scope}.db") for scope in "ab"]
     assert sorted((status, "holds other scopes" in err) for status, _, err in runs) == [(0, False), (2, True)]
+
+
+def test_the_tools_that_a_provider_runs_are_found():
+    searched = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {"query": "trains"}}
+    found = {"type": "web_search_tool_result", "tool_use_id": "s1", "content": []}
+    refused = found | {"content": {"type": "web_search_tool_result_error", "error_code": "unavailable"}}
+    asked = {"type": "mcp_call", "id": "m", "name": "lookup", "server_label": "rail", "arguments": "{}", "error": None}
+    blocks = {"found": [searched, found], "refused": [searched, refused]}
+    items = {"asked": asked, "broke": asked | {"error": "No trains"}, "browsed": {"type": "web_search_call", "id": "w"}}
+    read = [formats.anthropic.read([{"role": "assistant", "content": each}], id=id) for id, each in blocks.items()]
+    batch.write(read + [formats.responses.read([item], id=id) for id, item in items.items()], "a.jsonl")
+    assert selected("a.jsonl", tool="web_search") == ["found", "refused", "browsed"]
+    assert selected("a.jsonl", failed=True) == ["refused", "broke"]
+    assert selected("a.jsonl", failed=True, tool="lookup") == ["broke"]
+    assert selected("a.jsonl", grep="trains") == ["found", "refused", "broke"]
+    assert selected("a.jsonl", grep="server_label|mcp_call") == []

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import batch
+from ai_sdk_conversation import batch, formats
 from tests.batch.support import aiconv, good, lines, put
 from tests.support import call, conversation, message, refused, said
 
@@ -74,3 +74,18 @@ def test_rows_that_would_repeat_too_much_are_refused():
     wide = conversation(*(said(f"m{n}") for n in range(1100)), metadata={"notes": "x" * 2**20})
     with refused("too_large", match="repeat more than 1 GiB"):
         batch.transform(None, put("a.json", api.dumps(wide)), target="a.parquet")
+
+
+@pytest.mark.parametrize(
+    ("format", "reply"),
+    [
+        ("responses", {"object": "response", "status": "incomplete", "output": [], "usage": {"input_tokens": 50}}),
+        ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": {"promptTokenCount": 50}}),
+        ("gemini", {"candidates": [{"finishReason": "OTHER"}], "usageMetadata": {"promptTokenCount": 50}}),
+    ],
+)
+def test_a_reply_that_said_nothing_is_counted(format, reply):
+    module = getattr(formats, format)
+    batch.write([read := module.read(reply)], "a.jsonl")
+    assert batch.stats("a.jsonl").tokens["unknown"].input_tokens == 50
+    assert module.write(read) == reply

@@ -72,7 +72,6 @@ def test_externalized_bytes_come_back_from_the_folder():
     [
         "convert -o b.jsonl --strip-bytes --externalize blobs",
         "convert -o b.jsonl --externalize a.jsonl",
-        "convert -o b.parquet --recover",
         "validate --check --shard-bytes 100",
     ],
 )

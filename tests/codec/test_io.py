@@ -47,9 +47,11 @@ def test_a_buffer_can_be_reused_after_loading(form):
 def test_wrong_arguments_are_type_errors(path):
     with pytest.raises(TypeError, match=r"ConversationCodec\.decode"):
         loads({})
-    for function, argument in (loads, path), (load, WRITTEN), (dumps, MESSAGE), (ConversationCodec.encode, {}):
+    for function, argument in (loads, path), (load, WRITTEN), (dumps, [MESSAGE]), (ConversationCodec.encode, {}):
         with pytest.raises(TypeError):
             function(argument)
+    with pytest.raises(TypeError, match="expected a Conversation"):
+        dump(MESSAGE, path)
     with pytest.raises(TypeError, match="'rb'"):
         load(io.StringIO("{}"))
     with pytest.raises(TypeError, match="'wb'"):

@@ -71,6 +71,39 @@ def exports(snapshot):
         (PEM.replace("\n", "\n12\t> "), "[secret]"),
         (PEM[:80] + "... (cut)", "[secret]... (cut)"),
         ("postgres://ana:p@ss:word@db.example.org/app", "postgres://ana:[secret]@db.example.org/app"),
+        (
+            f"KEY=\x1b[01;31m\x1b[K{KEY[:3]}\x1b[m{KEY[3:]}\x1b[0m, \x1b[32m{MAIL}",
+            "KEY=\x1b[01;31m\x1b[K[secret]\x1b[0m, \x1b[32m[email]",
+        ),
+        (f"_ghp_{TOKEN}_", "_[secret]_"),
+        *((PEM[:92].replace("\n", f"\n{number}"), "[secret]") for number in ("     2\t", "2:", "2→", "> ")),
+        (r"sean.o'brien@example.ie, jo\_doe@example.ie", "[email], [email]"),
+        *(
+            (form.format(TOKEN), form.format("[secret]"))
+            for form in (
+                'os.environ["AZURE_API_KEY"] = "{}"',
+                'api_key: str = "{}"',
+                "run --api-key {} now",
+                "<api_key>{}</api_key>",
+                "HF_TOKEN={}",
+                "**API key:** `{}`",
+                "https://example.org/?key={}",
+                "https://example.org/?token={}&x=1",
+            )
+        ),
+        *(
+            (form.format("hunter2"), form.format("[secret]"))
+            for form in (
+                "PGPASSWORD={} psql",
+                "password: {}\nuser: a",
+                'connect(password="{}")',
+                "curl -s -u admin:{} x",
+            )
+        ),
+        ("export DB_PASSWORD=swordfish", "export DB_PASSWORD=[secret]"),
+        ("Cookie: session=abcdefgh; theme=dark\nHost: a", "Cookie: [secret]\nHost: a"),
+        ("[['Authorization', 'Basic YW5hOmh1bnRlcg==']]", "[['Authorization', 'Basic [secret]']]"),
+        ("postgres://ana:hun/ter@db.example.org/app", "postgres://ana:[secret]@db.example.org/app"),
         ("redis://:hunter2@localhost:6379", "redis://:[secret]@localhost:6379"),
         ("jdbc:mysql://db/app?user=a&password=hunter2&ssl=1", "jdbc:mysql://db/app?user=a&password=[secret]&ssl=1"),
     ],
@@ -90,6 +123,9 @@ def test_what_is_found(text, expected):
         "api_key = os.environ['KEY']; api_key=settings.openai_api_key",
         "http://localhost:8000/@ana and -----BEGIN " + "PRIVATE KEY----- is how it begins",
         "data:image/png;base64,AAAA/AIza" + TOKEN,
+        "def login(password: str): connect(password=password, token=tokenizer_v2.special_token)",
+        "DB_PASSWORD=$SECRET; Basic understanding of logo@2x.png; docker run -u 1000:1000",
+        '{"prompt": "password:", "next": "password=", "last": "x"}',
     ],
 )
 def test_what_is_left(text):
@@ -100,8 +136,16 @@ def test_what_is_left(text):
 def test_a_key_of_a_tree_can_say_that_its_value_is_secret():
     secrets = {"api_key": TOKEN, "Authorization": "Basic YW5hOmh1bnRlcg==", "password": 'hun"ter', "cache_key": TOKEN}
     expected = {"api_key": "[secret]", "Authorization": "Basic [secret]", "password": "[secret]", "cache_key": TOKEN}
+    secrets |= {"old_password": 482913, "passwd": ["hunter"], "eos_token": 50256}
+    expected |= {"old_password": "[secret]", "passwd": ["[secret]"], "eos_token": 50256}
     assert redacted_output(secrets) == expected
     assert json.loads(redacted_output(json.dumps(secrets))) == expected
+
+
+@pytest.mark.parametrize("media_type", ["application/octet-stream", "message/rfc822"])
+def test_a_file_that_turns_out_to_be_text_is_redacted(media_type):
+    attached = conversation(message("m", api.FilePart(id="f", mime_type=media_type, data=MAIL.encode())))
+    assert history.redact(attached).messages[0].parts[0].data.bytes == b"[email]"
 
 
 def test_keys_that_become_equal_are_all_kept():
@@ -216,7 +260,8 @@ def names_in(snapshot):
     fields = "id", "type", "call_id", "approval_id", "source_id", "tool_name"
     names = [getattr(owner, field, None) for owner in (snapshot, *snapshot.messages, *every) for field in fields]
     names += (part.name for part in every if part.type == "tool_call")
-    return str([*names, *(part.data for part in every if hasattr(getattr(part, "data", None), "namespace"))])
+    held = [part.data for part in every if hasattr(getattr(part, "data", None), "namespace")]
+    return str([*names, *((data.namespace, data.id) for data in held)])
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -113,6 +113,21 @@ def test_langchain_gets_back_what_is_awkward():
     assert ours.write(api.loads(api.dumps(ours.read(messages)))) == messages
 
 
+def test_a_graph_with_a_checkpointer_repeats_nothing_of_another_framework():
+    ours, lc = adapter("langchain"), pytest.importorskip("langchain_core.messages")
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, MessagesState, StateGraph
+
+    graph = StateGraph(MessagesState).add_node("model", lambda _: {"messages": [lc.AIMessage("Yes")]})
+    graph = graph.add_edge(START, "model").compile(checkpointer=InMemorySaver())
+    thread = conversation(said("a", "Hi"), said("b", "Hello", role="assistant"), said("c", "Hi"))
+    for question in "12":
+        before = ours.write(thread)
+        state = graph.invoke({"messages": [*before, lc.HumanMessage(question)]}, {"configurable": {"thread_id": "c"}})
+        thread = ours.read(state["messages"][len(before) :], after=thread)
+    assert [each.text for each in thread.messages] == ["Hi", "Hello", "Hi", "1", "Yes", "2", "Yes"]
+
+
 def test_an_artifact_becomes_json_or_is_refused():
     ours, lc = adapter("langchain"), pytest.importorskip("langchain_core.messages")
     asked = lc.AIMessage("", tool_calls=[{"id": "1", "name": "a", "args": {}}])

@@ -51,6 +51,21 @@ def test_anything_else_is_a_validation_error(wrong):
         Ticket(chat=wrong)
 
 
+def test_what_is_excluded_is_left_out():
+    ticket = Ticket(chat=conversation(said("m", "swordfish")))
+    assert "swordfish" not in ticket.model_dump_json(exclude={"chat": {"messages"}})
+    assert ticket.model_dump(include={"chat": {"id"}}) == {"chat": {"id": "c"}}
+
+
+def test_an_error_in_a_union_names_its_members():
+    with pytest.raises(pydantic.ValidationError) as caught:
+        pydantic.TypeAdapter(api.TextPart | api.ToolCallPart).validate_python({})
+    assert [fault["loc"][0] for fault in caught.value.errors()] == [
+        "function-plain[TextPart()]",
+        "function-plain[ToolCallPart()]",
+    ]
+
+
 def test_a_lone_surrogate_is_replaced_only_where_pydantic_writes_json():
     ticket = Ticket(chat=conversation(said("m", "a\ud83d \\ud83d 🧭")))
     assert Ticket.model_validate(ticket.model_dump()) == ticket

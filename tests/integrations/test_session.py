@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ai_sdk_conversation import approvals, history, stores
 from tests.integrations.frameworks import PNG, THREAD, agents_turn
 from tests.live.support import on_a_loop
-from tests.support import conversation, refused, said
+from tests.support import call, conversation, message, refused, result, said
 
 
 @pytest.fixture(scope="module")
@@ -145,6 +145,17 @@ async def test_clearing_keeps_the_title_and_a_bad_batch_adds_nothing():
         [],
         None,
     )
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+@on_a_loop
+async def test_each_of_another_frameworks_results_is_popped_on_its_own(order):
+    calls = message("m", call("1", "a"), call("2", "b"), role="assistant")
+    results = message("n", *(result(f"r{id}", id, id) for id in order), role="tool")
+    (store := stores.MemoryStore()).save(conversation(said("q"), calls, results))
+    popped = [await session_on(store, "c").pop_item() for _ in range(4)]
+    assert [item.get("output") for item in popped] == [*reversed(order), None, None]
+    assert store.load("c") == conversation(said("q"))
 
 
 @on_a_loop

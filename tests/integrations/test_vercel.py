@@ -10,14 +10,14 @@ from contextlib import aclosing, asynccontextmanager
 
 import pytest
 
-from ai_sdk_conversation import approvals, formats, history, stores
+from ai_sdk_conversation import approvals, history, stores
 from ai_sdk_conversation.integrations import vercel
 from ai_sdk_conversation.live import Threads
 from examples import scripted_responder
 from tests.integrations.frameworks import PNG
 from tests.integrations.use_chat import Client, chunks_in
 from tests.live.support import Booking, FaultyStore, Paused, echo, ending, on_a_loop, until
-from tests.support import ROOT
+from tests.support import ROOT, conversation, said
 
 SHOWN = "type", "text", "input", "output", "errorText", "toolCallId", "url", "data"
 
@@ -50,7 +50,7 @@ def shown(messages):
 
 def assert_a_reload_shows_the_same(client):
     assert client.error is None
-    assert shown(client.messages) == shown(formats.vercel.write(client.stored(), on_loss=lambda _: None)["messages"])
+    assert shown(client.messages) == shown(vercel.messages(client.stored()))
 
 
 def asks(text, id="q", **fields):
@@ -80,7 +80,7 @@ async def test_an_approval_runs_the_tool_once_however_often_it_is_posted():
         await client.answer(True)
         assert_a_reload_shows_the_same(client)
         assert [part["output"] for part in client.messages[-1]["parts"][1:]] == ["booked", "booked"]
-        assert chunks_in(await client.post(client.body))[0]["type"] == "error"
+        assert chunks_in(await client.post(client.body)) == client.chunks
         assert booking.ran == ["a", "b"]
 
 
@@ -187,7 +187,6 @@ async def test_a_reply_outlives_its_reader_and_a_retry_joins_it():
         async with aclosing(vercel.stream(client.threads, json.dumps(asks("Hi")))) as events:
             while b"one " not in await anext(events):
                 pass
-        assert "error" in chunks_in(await client.post(asks("Meanwhile", id="other")))[0]["type"]
         retry = asyncio.create_task(client.send("Hi", "q"))
         await asyncio.sleep(0.02)
         paused.go.set()
@@ -206,6 +205,49 @@ async def test_a_request_follows_a_reply_that_another_worker_writes():
         paused.go.set()
         await asyncio.gather(first, second)
         assert reader.messages == writer.messages
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@on_a_loop
+async def test_twin_requests_get_one_reply(workers, store):
+    async with chatting(store=store) as one, chatting(store=store) as other:
+        two = Client(one.post) if workers == 1 else other
+        for number in range(5):
+            await asyncio.gather(*(each.send("Book", f"q{number}") for each in (one, two)))
+            await asyncio.gather(*(each.answer(True) for each in (one, two)))
+            assert_a_reload_shows_the_same(one)
+            assert (two.error, two.messages) == (None, one.messages)
+        assert len(one.stored().messages) == 15
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@on_a_loop
+async def test_a_new_message_stops_the_running_reply(workers):
+    async def respond(conversation, reply):
+        await (paused if len(conversation.messages) == 1 else echo)(conversation, reply)
+
+    store, paused = stores.MemoryStore(), Paused()
+    async with chatting(respond, store) as one, chatting(respond, store) as other:
+        first = asyncio.create_task(one.send("Hi", "q1"))
+        await paused.started.wait()
+        await (Client(one.post) if workers == 1 else other).send("Never mind", "q2")
+        await first
+        assert [each.text for each in one.stored().messages] == ["Hi", "one ", "Never mind", "Never mind"]
+        assert one.chunks[-1] == {"type": "abort"}
+
+
+@on_a_loop
+async def test_retrying_an_edit_that_was_lost_makes_it():
+    async with chatting(echo) as client:
+        await client.send("One", "q1")
+        client.messages[0]["parts"][0]["text"] = "Uno"
+        await client.regenerate()
+        assert_a_reload_shows_the_same(client)
+        assert client.stored().messages[-1].text == "Uno"
+
+
+def test_a_page_is_not_given_the_systems_messages():
+    assert [each["id"] for each in vercel.messages(conversation(said("s", role="system"), said("q")))] == ["q"]
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 import ai_sdk_conversation as api
 from ai_sdk_conversation import approvals, history, stores
 from ai_sdk_conversation.live import BusyException, Resync, Threads
-from tests.live.support import NEVER, OFTEN, on_a_loop, until
+from tests.live.support import NEVER, OFTEN, Booking, answered, echo, on_a_loop, until
 from tests.support import call, refused
 
 
@@ -166,3 +166,49 @@ async def test_a_stalled_reply_that_was_displaced_ends_in_its_own_version_and_cl
     saved = store.load(chat.id)
     assert ([each.id for each in saved.messages], claims) == (["b"], [])
     assert texts(history.switch(saved, "b", 0)) == ["a", "Late"]
+
+
+@on_a_loop
+async def test_a_request_that_is_retried_late_is_refused_in_any_version():
+    async with Threads(stores.MemoryStore(), echo) as threads:
+        chat = await threads.new()
+        actions = lambda: chat.send("first", id="q1"), lambda: chat.edit("q1", "second", id="q2")
+        for action in actions:
+            await action()
+            await chat.wait()
+        for shown, index in ("q2", 1), ("q2", 0):
+            await chat.switch(shown, index)
+            for action in actions:
+                with refused("duplicate_id"):
+                    await action()
+
+
+@on_a_loop
+async def test_a_title_from_the_first_message_follows_it_and_a_chosen_one_stays():
+    async with Threads(stores.MemoryStore(), echo) as threads:
+        chat = await answered(threads, "My pin is 4321")
+        await chat.edit(chat.conversation.messages[0].id, "Hello", id="q")
+        await chat.wait()
+        assert chat.conversation.metadata["title"] == "Hello"
+        await chat.annotate(title="Chosen")
+        await chat.switch("q", 0)
+        assert chat.conversation.metadata["title"] == "Chosen"
+
+
+@on_a_loop
+async def test_the_responder_sees_an_edit_last_although_a_result_is_kept():
+    async def respond(conversation, reply):
+        await (booking if reply.decisions or len(conversation.messages) == 1 else echo)(conversation, reply)
+
+    async def booking(conversation, reply):
+        if reply.decisions:
+            reply.result((await reply.claim("a", policy_version="1")).call_id, "booked")
+        else:
+            await Booking()(conversation, reply)
+
+    async with Threads(stores.MemoryStore(), respond) as threads:
+        chat = await answered(threads, "Book")
+        for act in chat.send("Next", id="n"), chat.decide("ask-a", approved=True), chat.edit("n", "A hotel"):
+            await act
+            await chat.wait()
+        assert [each.text for each in chat.conversation.messages[-3:]] == ["A hotel", "", "A hotel"]

@@ -269,3 +269,10 @@ def test_async_over_any_store(store):
     assert asyncio.run(answers(namespace["MyStore"]())) == asyncio.run(answers(store))
     assert asyncio.run(stores.AsyncStore(store).prune(before=NOON)) == 0
     assert asyncio.run(stores.AsyncStore(store).clear()) == 2
+
+
+def test_a_search_finds_what_a_snippet_and_a_card_show(store):
+    store.save(conversation(said("m", "Issue:\n\n  late trains"), message("n", call("p", "k"))))
+    (hit,) = store.search("issue: late")
+    assert hit.snippet[slice(*hit.span)] == "Issue: late"
+    assert [each.message_id for each in store.search("search")] == ["n"]

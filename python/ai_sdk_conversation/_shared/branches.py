@@ -167,7 +167,10 @@ def with_each_displaced(
 def way_to(conversation: Conversation, message_id: str) -> tuple[ConversationMessage, int] | None:
     """The message whose other version holds this one at some depth, and the index of that version."""
     needle = f'"id":{json_of(message_id).decode()},"role":'
-    for holder in conversation.messages if place_of(conversation, message_id) is None else ():
+    # A search of the bytes is far cheaper than a view of each message.
+    if place_of(conversation, message_id) is not None or json_of(needle)[1:-1] not in dumps(conversation):
+        return None
+    for holder in conversation.messages:
         for index, lines in enumerate(Versions.of(holder).lines if lines_in(holder) else ()):
             if any(needle in line and _message(line).id == message_id for line in lines):
                 return holder, index

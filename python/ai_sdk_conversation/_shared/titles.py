@@ -13,8 +13,11 @@ _LINE_BREAK = re.compile(r"\r\n|[\r\n\f\x85\u2028\u2029]")
 def title_of(conversation: Conversation) -> str | None:
     """The metadata's `title`, or else the start of the first user text."""
     title = conversation.metadata.get("title")
-    if isinstance(title, str) and title.strip():
-        return cleaned(title)
+    return cleaned(title) if isinstance(title, str) and title.strip() else opening_of(conversation)
+
+
+def opening_of(conversation: Conversation) -> str | None:
+    """The start of the first user text."""
     index = next_user_text(conversation, 0)
     while index is not None:
         parts = conversation.messages[index].parts

@@ -3,6 +3,7 @@
 import copy
 import heapq
 import os
+import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -38,8 +39,8 @@ class Settings:
         require_one_of((*FORMATS, AUTO), self.format, "format")
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
             raise ValueError(f"workers must be from 1 to {MAX_WORKERS}")
-        if self.max_bytes < 0:
-            raise ValueError("max_bytes may not be negative")
+        if not 0 <= self.max_bytes <= sys.maxsize:
+            raise ValueError(f"max_bytes must be from 0 to {sys.maxsize}")
         if not isinstance(self.where, Filter | None):
             raise TypeError(f"where must be a batch.Filter, not {type(self.where).__name__}")
 

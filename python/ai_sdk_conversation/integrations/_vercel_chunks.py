@@ -31,7 +31,7 @@ def _utf16(text: str) -> bytes:
     return text.encode("utf-16-le", "surrogatepass")
 
 
-def _ui_parts(*parts: Part) -> list[Chunk]:
+def ui_parts(*parts: Part) -> list[Chunk]:
     alone = Conversation(id="c", messages=[ConversationMessage(id=f"{parts[0].id}.", role="assistant", parts=parts)])
     messages = formats.vercel.write(alone, on_loss=lambda _: None)["messages"]
     return [part for message in messages for part in message["parts"] if part["type"] != "step-start"]
@@ -39,7 +39,7 @@ def _ui_parts(*parts: Part) -> list[Chunk]:
 
 def _plain(part: Part, is_new: bool) -> Iterator[Chunk]:
     """The client replaces data by its id. It would show a changed file or source twice."""
-    for shown in _ui_parts(part):
+    for shown in ui_parts(part):
         if shown["type"] == "file" and is_new:
             yield {key: shown[key] for key in ("type", "url", "mediaType")}
         elif shown["type"].startswith("data-") or (shown["type"].startswith("source-") and is_new):
@@ -108,12 +108,12 @@ class Chunker:
         """A claim changes the call too, and is no news: the chunk would undo the client's approval."""
         sent, self._calls[call.call_id] = self._calls.get(call.call_id), call
         if sent is None or sent.arguments != call.arguments:
-            (shown,) = _ui_parts(call)
+            (shown,) = ui_parts(call)
             named = {"toolCallId": shown["toolCallId"], "toolName": call.name}
             yield {"type": "tool-input-available", **named, "input": shown.get("input", {})}
 
     def _progress(self, call: ToolCallPart, part: ApprovalPart | ToolResultPart) -> Iterator[Chunk]:
-        (shown,) = _ui_parts(call, part)
+        (shown,) = ui_parts(call, part)
         of_call = {"toolCallId": shown["toolCallId"]}
         self._ends_step |= isinstance(part, ToolResultPart)
         match shown:

@@ -1,6 +1,9 @@
 """LangChain's messages, to and from a conversation."""
 
-from collections.abc import Iterable
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from itertools import starmap
 from typing import Any
 
@@ -24,7 +27,7 @@ def read(messages: Iterable[BaseMessage], *, id: str | None = None, after: Conve
 def write(conversation: Conversation, *, on_loss: OnLoss | None = None) -> list[BaseMessage]:
     """Return a graph's `messages`. Without `on_loss`, dropping a text, a call, a result or a file raises."""
     messages = record_of(conversation, "langchain", on_loss)["messages"]
-    return list(messages_from_dict(list(map(_wrapped, messages))))
+    return list(messages_from_dict(list(_with_ids(map(_wrapped, messages)))))
 
 
 def _as_json(index: int, message: BaseMessage) -> Any:
@@ -35,6 +38,16 @@ def _as_json(index: int, message: BaseMessage) -> Any:
         return to_jsonable_python(message_to_dict(message), bytes_mode="base64")
     except ValueError as error:
         raise ConversationValidationException.at(f"$[{index}]", str(error), "not_json") from None
+
+
+def _with_ids(messages: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Another framework's message gets the same id each time. Without one, a checkpointer would repeat it."""
+    seen: Counter[str] = Counter()
+    for message in messages:
+        if "id" not in message["data"]:
+            seen[digest := sha256(json.dumps(message).encode()).hexdigest()[:24]] += 1
+            message["data"]["id"] = f"{digest}-{seen[digest]}"
+        yield message
 
 
 def _wrapped(message: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import Conversation, Part, formats
+from .. import Conversation, Part, ToolResultPart, formats, new_id
 from .._shared.branches import lines_in
 from .._shared.calls import is_pending
 from .._shared.extras import needs_extra
@@ -58,9 +58,15 @@ class StoreSession:
 
         def pop(thread: Conversation) -> Conversation:
             items = _items_of(thread, self._on_loss)
-            popped[:] = items[-1:]
-            fewer = (each for each in _ever_shorter(thread) if len(_items_of(each, lambda _: None)) < len(items))
-            return next(fewer) if items else thread
+            popped.clear()
+            for shorter, removed in _ever_shorter(thread) if items else ():
+                if isinstance(removed, ToolResultPart):
+                    popped.extend(_item_of(removed, thread, items))
+                elif len(_items_of(shorter, _ignore)) < len(items):
+                    popped.append(items[-1])
+                if popped:
+                    return shorter
+            return thread
 
         await self._change(await self._load(), pop)
         return next(iter(popped), None)
@@ -90,14 +96,26 @@ def _items_of(thread: Conversation, on_loss: OnLoss | None) -> list[Any]:
     return [*prompt, *request["input"]]
 
 
+def _ignore(loss: object) -> None:
+    """For a thread whose losses have been reported already."""
+
+
+def _item_of(result: ToolResultPart, thread: Conversation, items: list[Any]) -> list[Any]:
+    """The item that changes with this result, if any. The last item may be a stand-in for another call's result."""
+    message = next(message for message in reversed(thread.messages) if result in message.parts)
+    parts = [result.replace(output=new_id(), output_kind=None) if part == result else part for part in message.parts]
+    marked = _items_of(thread.with_message(message.replace(parts=parts)), _ignore)
+    return [item for item, other in zip(items, marked, strict=False) if item != other][:1]
+
+
 def _emptied(thread: Conversation) -> Conversation:
     hints = {f"x-{format}" for format in FORMAT_NAMES}
     extra = {key: value for key, value in thread.extra.items() if key not in hints}
     return thread.replace(messages=[], extra=extra) if thread.messages else thread
 
 
-def _ever_shorter(thread: Conversation) -> Iterator[Conversation]:
-    """The thread without its last part, then without the one before, and so on. An item may be several parts."""
+def _ever_shorter(thread: Conversation) -> Iterator[tuple[Conversation, Part]]:
+    """The thread without its last part, and that part; then the same again. An item may be several parts."""
     for index in reversed(range(len(thread.messages))):
         for _ in thread.messages[index].parts:
             *parts, removed = (last := thread.messages[index]).parts
@@ -106,7 +124,7 @@ def _ever_shorter(thread: Conversation) -> Iterator[Conversation]:
             # An emptied message stays only for the sake of its other versions.
             kept = [last] if parts or lines_in(last) else []
             thread = thread.replace(messages=[*thread.messages[:index], *kept, *thread.messages[index + 1 :]])
-            yield (thread := _undecided(thread, removed))
+            yield (thread := _undecided(thread, removed)), removed
 
 
 def _undecided(thread: Conversation, removed: Part) -> Conversation:

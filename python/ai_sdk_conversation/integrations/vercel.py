@@ -4,18 +4,17 @@ import json
 import logging
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
-from itertools import takewhile
 from types import MappingProxyType
-from typing import Final
+from typing import Any, Final
 
-from .. import Conversation, ConversationException, ConversationMessage, approvals
-from .._shared.native import place_of
+from .. import Conversation, ConversationException, ConversationMessage, formats
 from ..live import BusyException, ChatSession, Delta, MessageAdded, MessageUpdated, Resync, Threads, TurnCompleted
 from ..stores import ConflictException
+from ._vercel_actions import Refused, act, known_of, question_of, reply_to
 from ._vercel_chunks import Chunk, Chunker
 from ._vercel_request import Body, Request
 
-__all__ = ["HEADERS", "stream"]
+__all__ = ["HEADERS", "messages", "stream"]
 
 HEADERS: Final[Mapping[str, str]] = MappingProxyType(
     {
@@ -31,10 +30,6 @@ _log = logging.getLogger("ai_sdk_conversation.live")
 _FAILED = "The reply could not be saved."
 
 
-class _Refused(Exception):
-    """Its text is for the user."""
-
-
 async def stream(threads: Threads, body: Body, *, context: object = None) -> AsyncGenerator[bytes, None]:
     """Act on a request of `useChat`, and yield the bytes of the response. `body` is its JSON, parsed or not.
 
@@ -46,13 +41,19 @@ async def stream(threads: Threads, body: Body, *, context: object = None) -> Asy
             async for chunks in batches:
                 if events := b"".join(map(_event, chunks)):
                     yield events
-    except (_Refused, BusyException, ConflictException) as error:
+    except (Refused, BusyException, ConflictException) as error:
         yield _event({"type": "error", "errorText": str(error)})
     except Exception:
         # A store's error may name its hosts and paths.
         _log.exception("a request of useChat failed")
         yield _event({"type": "error", "errorText": _FAILED})
     yield b"data: [DONE]\n\n"
+
+
+def messages(conversation: Conversation) -> list[dict[str, Any]]:
+    """Return the `messages` that `useChat` starts from. The system's are left out, since they go to a browser."""
+    shown = conversation.replace(messages=[each for each in conversation.messages if each.role != "system"])
+    return list(formats.vercel.write(shown, on_loss=lambda _: None)["messages"])
 
 
 def _event(chunk: Chunk) -> bytes:
@@ -63,18 +64,18 @@ async def _answer(threads: Threads, body: Body, context: object) -> AsyncGenerat
     try:
         request = Request.of(body)
     except ConversationException as error:
-        raise _Refused(str(error)) from None
+        raise Refused(str(error)) from None
     chat = await _thread(threads, request.thread_id)
-    question = _question(chat.conversation, request)
+    question = question_of(chat.conversation, request)
     is_continued = request.said is None and not request.regenerates
-    chunker = Chunker(_reply_to(question, chat.conversation) if is_continued else ())
+    chunker = Chunker(known_of(reply_to(question, chat.conversation), request) if is_continued else ())
     try:
-        await _act(chat, request, question, context)
+        await act(chat, request, question, context)
     except ConversationException as error:
-        raise _Refused(str(error)) from None
+        raise Refused(str(error)) from None
 
     async with aclosing(chat.subscribe()) as events:
-        reply, is_replying = _reply_to(question, chat.conversation), chat.is_replying
+        reply, is_replying = reply_to(question, chat.conversation), chat.is_replying
         # After an approval the client extends its message, which a new id would split in two.
         yield [{"type": "start", **({"messageId": reply[0].id} if reply and not is_continued else {})}]
         yield [chunk for message in reply for chunk in chunker.message(message)]
@@ -87,12 +88,12 @@ async def _answer(threads: Threads, body: Body, context: object) -> AsyncGenerat
                     case MessageAdded(message) | MessageUpdated(message) if message.id == reply[-1].id:
                         yield chunker.message(message)
                     case Resync(conversation):
-                        yield [chunk for each in _reply_to(question, conversation) for chunk in chunker.message(each)]
+                        yield [chunk for each in reply_to(question, conversation) for chunk in chunker.message(each)]
                     case TurnCompleted():
                         break
     if is_replying and reply and reply[-1].id == chat.conversation.messages[-1].id:
         await chat.wait()
-    reply = _reply_to(question, chat.conversation)
+    reply = reply_to(question, chat.conversation)
     yield [*(chunk for message in reply for chunk in chunker.message(message)), *chunker.close(), _ending(reply)]
     if chat.save_error:
         raise chat.save_error
@@ -104,59 +105,6 @@ async def _thread(threads: Threads, id: str) -> ChatSession:
     with suppress(ConflictException):
         return await threads.new(id=id)
     return await threads.open(id)
-
-
-def _question(thread: Conversation, request: Request) -> str | None:
-    """The id of the message whose reply is asked for. None if the thread begins with that reply."""
-    if request.said:
-        return request.said.id
-    answered = {answer.approval_id for answer in request.answers}
-    asking = [part.id for part in approvals.pending(thread) if (part.approval_id or part.id) in answered]
-    if not request.regenerates and not asking:
-        raise _Refused("the request has no message of the user, and answers no approval that is waiting")
-    place = place_of(thread, request.message_id) if request.regenerates and request.message_id else None
-    earlier = thread.messages[: place[0] if place else None]
-    return next((message.id for message in reversed(earlier) if message.role in ("user", "system")), None)
-
-
-def _reply_to(question: str | None, thread: Conversation) -> Sequence[ConversationMessage]:
-    place = (-1, None) if question is None else place_of(thread, question)
-    later = thread.messages[place[0] + 1 :] if place else ()
-    return list(takewhile(lambda message: message.role in ("assistant", "tool"), later))
-
-
-async def _act(chat: ChatSession, request: Request, question: str | None, context: object) -> None:
-    said = request.said
-    is_stored = said is not None and place_of(chat.conversation, said.id) is not None
-    if said and is_stored and not _is_users(chat.conversation, said.id):
-        raise _Refused("the message's id is taken")
-    if request.regenerates and (is_stored or not said):
-        if not chat.conversation.messages:
-            raise _Refused("there is no message to reply to")
-        await chat.regenerate(question, context=context)
-    elif said and is_stored and request.message_id == said.id:
-        await chat.edit(said.id, "", *said.parts, id=said.id, metadata=said.metadata, context=context)
-    elif not is_stored:
-        has_decided = await _decide(chat, request, context)
-        if said:
-            if has_decided:
-                await chat.wait()
-            await chat.send("", *said.parts, id=said.id, metadata=said.metadata, context=context)
-
-
-def _is_users(thread: Conversation, id: str) -> bool:
-    number, part = place_of(thread, id) or (0, 0)
-    return part is None and thread.messages[number].role == "user"
-
-
-async def _decide(chat: ChatSession, request: Request, context: object) -> bool:
-    """The client repeats its answers in every request, so those to approvals that do not wait are passed over."""
-    waiting = {part.approval_id or part.id: part.id for part in approvals.pending(chat.conversation)}
-    count = len(waiting)
-    for answer in request.answers:
-        if id := waiting.pop(answer.approval_id, None):
-            await chat.decide(id, approved=answer.is_approved, reason=answer.reason, context=context)
-    return len(waiting) < count
 
 
 def _ending(reply: Sequence[ConversationMessage]) -> Chunk:

@@ -4,10 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import ApprovalPart, Conversation, ConversationMessage, ConversationPart, TextPart, approvals
+from .. import (
+    ApprovalPart,
+    Conversation,
+    ConversationMessage,
+    ConversationPart,
+    ConversationValidationException,
+    TextPart,
+    approvals,
+)
+from .._shared.branches import way_to
 from .._shared.calls import call_of
 from .._shared.edits import Remove, Set, edited
 from .._shared.native import changed_messages
+from .._shared.text import quoted
 from .._shared.titles import title_of
 from ..stores import ConflictException
 from ._draft import created_now, random_id
@@ -36,7 +46,16 @@ def from_the_user(
     return ConversationMessage(id=id, role="user", metadata=metadata, parts=[*said, *parts])
 
 
-def sent(thread: Conversation, message: ConversationMessage) -> Outcome:
+def refuse_displaced(thread: Conversation, id: str) -> None:
+    """An id that lies in another version was sent before, so this is a late retry."""
+    if found := way_to(thread, id):
+        reason = f"the id {quoted(id)} is already used in another version of message {quoted(found[0].id)}"
+        raise ConversationValidationException.at("$.id", reason, "duplicate_id")
+
+
+def sent(thread: Conversation, message: ConversationMessage, *, may_be_a_retry: bool) -> Outcome:
+    if may_be_a_retry:
+        refuse_displaced(thread, message.id)
     conversation = thread.append(message)
     if not thread.messages and (title := title_of(conversation)):
         conversation = conversation.replace(metadata={**created_now(), **conversation.metadata, "title": title})

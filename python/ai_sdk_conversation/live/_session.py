@@ -105,7 +105,9 @@ class ChatSession:
         the save fails, that is raised and nothing has changed.
         """
         message = from_the_user(text, parts, id, metadata)
-        await self._tasks.finish(self._act(lambda thread: sent(thread, message), context))
+        await self._tasks.finish(
+            self._act(lambda thread: sent(thread, message, may_be_a_retry=id is not None), context)
+        )
 
     async def edit(
         self,

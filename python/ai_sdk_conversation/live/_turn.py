@@ -19,6 +19,7 @@ from ._merge import merged, without_stand_ins
 from ._reply import Reply
 from ._saver import Saver
 from ._subscribers import Subscribers
+from ._versions import as_asked
 
 _GRACE_SECONDS = 5
 """How long a stop waits for a claimed tool, and then again for the cancelled responder."""
@@ -150,8 +151,9 @@ class Turn:
 
     async def _respond(self) -> BaseException | None:
         reply, self._given = Reply(self._draft, self, self._given, self._decisions), None
+        history = self._start if self._decisions else as_asked(self._start)
         try:
-            if not inspect.isawaitable(work := self._context.respond(self._start, reply)):
+            if not inspect.isawaitable(work := self._context.respond(history, reply)):
                 raise TypeError(f"the responder must be an async function, but it returned {type(work).__name__}")
             await work
         except (asyncio.CancelledError, KeyboardInterrupt, SystemExit, GeneratorExit):

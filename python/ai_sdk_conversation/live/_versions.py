@@ -6,15 +6,19 @@ from .. import Conversation, ConversationMessage, ToolResultPart, history
 from .._shared.branches import BRANCHES
 from .._shared.calls import is_final, is_synthetic
 from .._shared.native import place_of, places_of_call
-from ._actions import Outcome
+from .._shared.titles import opening_of
+from ._actions import Outcome, annotated, refuse_displaced
 from ._draft import created_now, random_id
 from ._merge import without_stand_ins
 
 
 def edited(thread: Conversation, at: str, message: ConversationMessage) -> Outcome:
+    if message.id != at:
+        thread.append(message)  # raises if the id is taken, as it is when an edit is retried
+        refuse_displaced(thread, message.id)
     if thread.message(at).role != "user":
         raise ValueError("only a user's message can be edited: to replace a reply, regenerate it")
-    branched = history.branch(thread, at, message)
+    branched = _retitled(thread, history.branch(thread, at, message))
     return Outcome(branched.append(*_results_to_keep(thread, len(branched.messages) - 1)), None, calls_responder=True)
 
 
@@ -47,7 +51,23 @@ def switched(thread: Conversation, message_id: str, index: int) -> Outcome:
         # A tool that ran in the version that is left has run for this one too.
         ran = {result.call_id for result in results}
         new = without_stand_ins(new, results).append(*_results_to_keep(thread, start, but=ran))
-    return Outcome(new, None, calls_responder=False)
+    return Outcome(_retitled(thread, new), None, calls_responder=False)
+
+
+def as_asked(thread: Conversation) -> Conversation:
+    """For the responder, the results that a new version was given go before the user's message, which is then last."""
+    match thread.messages[-2:]:
+        case [ConversationMessage(role="user") as question, ConversationMessage(role="tool") as results]:
+            return thread.replace(messages=[*thread.messages[:-2], results, question])
+    return thread
+
+
+def _retitled(old: Conversation, new: Conversation) -> Conversation:
+    """A title that came from the first message follows it. One that was chosen stays."""
+    before, after = opening_of(old), opening_of(new)
+    return (
+        annotated(new, {"title": after}) if before and before != after and old.metadata.get("title") == before else new
+    )
 
 
 def _number(thread: Conversation, message_id: str) -> int:

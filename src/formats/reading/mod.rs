@@ -160,7 +160,17 @@ impl<'a> Reading<'a> {
 
     /// Notes in a conversation's hints that its record was a reply of this shape, which `said` this of itself.
     pub fn as_reply(&mut self, kept: &Kept<'a>, shape: &'static str, said: Node<'a>) {
-        let (arena, count) = (self.arena, self.messages().len() as i64);
+        let (arena, metadata) = (self.arena, metadata::of_reply(self.arena, said));
+        // A reply that was blocked or cut short has said nothing, and has still cost tokens.
+        if self.messages().is_empty() && metadata.has("usage") {
+            self.add(
+                1,
+                Role::Assistant,
+                arena.pile(),
+                Kept::read_from(Node::Absent),
+            );
+        }
+        let count = self.messages().len() as i64;
         self.mark_replies();
         kept.set(arena, "as", shape);
         kept.set(arena, "count", (count != 1).then(|| arena.number(count)));
@@ -169,7 +179,7 @@ impl<'a> Reading<'a> {
             .iter_mut()
             .rfind(|message| message.role == Role::Assistant)
         {
-            last.metadata = metadata::of_reply(arena, said);
+            last.metadata = metadata;
         }
     }
 

@@ -68,7 +68,7 @@ trait Steps: Send {
 
 struct Running<O: Operation> {
     pipeline: Pipeline<O>,
-    ready: std::vec::IntoIter<Output<O::Partial>>,
+    ready: std::vec::IntoIter<Box<Output<O::Partial>>>,
     feeds: Feeds,
     workers: usize,
     is_over: bool,
@@ -79,7 +79,7 @@ impl<O: Operation<Partial: Partial>> Steps for Running<O> {
         while !self.is_over {
             if let Some(output) = self.ready.next() {
                 self.is_over = output.summary.is_last;
-                return Step::new(py, output).map(Some);
+                return Step::new(py, *output).map(Some);
             }
             self.feeds.fill(py, self.workers)?;
             let patience = if self.feeds.is_empty() {

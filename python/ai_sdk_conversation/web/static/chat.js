@@ -172,7 +172,7 @@ function compose() {
 
 if ($("composer")) {
   compose();
-  onDialog($("rename"), (title) => write("rename", { title }));
+  onDialog($("rename"), async (title) => title === $("title").textContent || write("rename", { title }));
   onDialog($("edit"), (text) => write("edit", { message: $("edit").dataset.message, text }).then(goToEnd));
   follow();
   addEventListener("pageshow", follow);
