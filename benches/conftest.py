@@ -1,10 +1,13 @@
 """Options and fixtures, and the report at the end of a run."""
 
+import compileall
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+
+import ai_sdk_conversation
 
 from . import workloads
 from .report import Report, output
@@ -49,6 +52,8 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("--update-docs needs the whole suite, at full size, on the built-in workloads")
     if config.getoption("rounds") < 1:
         raise pytest.UsageError("--rounds must be at least 1")
+    # pip does this as it installs. Where Python may not write bytecode, each timed command would compile the package.
+    compileall.compile_dir(ai_sdk_conversation.__path__[0], quiet=1)
     report = config.stash[REPORT] = Report()
     if config.getoption("quick"):
         report.notes.append("This was a quick run: its figures mean nothing.")

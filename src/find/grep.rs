@@ -1,19 +1,19 @@
 //! Searching what was said: texts, reasoning, and the strings, keys and numbers of arguments and outputs.
 
-use super::{Escapes, MAX_LAYERS, OPTIONAL_ESCAPE, Pattern, Peeled, Screen, hosted};
+use super::{Escapes, MAX_LAYERS, OPTIONAL_ESCAPES, Pattern, Peeled, Screen, hosted};
 use crate::error::Result;
 use crate::formats::hints::pack::MARK;
 use crate::formats::{RAW_INPUT, media};
 use crate::json::tree::{Arena, Node, Parser, Text};
 use crate::model::{Fields, Message};
 use crate::schema::Kind;
-use regex::bytes::Regex;
+use memchr::memmem::Finder;
 use std::ops::Range;
 
 pub struct Grep {
     pattern: Pattern,
     screen: Screen,
-    hiding: Regex,
+    backslash: Finder<'static>,
     has_tool_names: bool,
 }
 
@@ -27,7 +27,7 @@ impl Grep {
     pub fn new(pattern: Pattern) -> Self {
         Self {
             screen: Screen::of([&pattern]),
-            hiding: Regex::new(OPTIONAL_ESCAPE).expect("it is valid"),
+            backslash: Finder::new(br"\\"),
             pattern,
             has_tool_names: false,
         }
@@ -76,7 +76,11 @@ impl Grep {
 
     /// Whether a record with this canonical JSON could have a match.
     pub fn may_match(&self, json: &[u8]) -> bool {
-        self.screen.passes(json) || self.hiding.is_match(json)
+        let hides = |at: usize| {
+            json.get(at + 2)
+                .is_some_and(|letter| OPTIONAL_ESCAPES.as_bytes().contains(letter))
+        };
+        self.screen.passes(json) || self.backslash.find_iter(json).any(hides)
     }
 
     fn is_worth_parsing(&self, part: Fields<'_>) -> bool {

@@ -9,6 +9,6 @@ mod snippet;
 
 pub use filter::Filter;
 pub use grep::Grep;
-pub use pattern::{BadPattern, OPTIONAL_ESCAPE, Pattern, Screen};
+pub use pattern::{BadPattern, OPTIONAL_ESCAPES, Pattern, Screen};
 pub use peel::{Escapes, MAX_LAYERS, Peeled};
 pub use snippet::Snippet;

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! A screen passes all that the pattern would match in any string of the JSON, and a little more. It sees
-//! through JSON within a string too, but for the escapes of [`OPTIONAL_ESCAPE`].
+//! through JSON within a string too, but for the escapes of [`OPTIONAL_ESCAPES`].
 
 use crate::memory;
 use regex::{Regex, RegexBuilder};
@@ -15,8 +15,8 @@ use regex_automata::meta;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
-/// In canonical JSON, the start of an escape that a string itself holds and that may stand for any character.
-pub const OPTIONAL_ESCAPE: &str = r"\\\\[u/']";
+/// The letters after a backslash that a string itself holds, if they begin an escape that JSON does not need.
+pub const OPTIONAL_ESCAPES: &str = "u/'";
 
 /// More than compiling takes under the library's own limits. It aborts where memory runs out.
 const COMPILING: usize = 32 << 20;

@@ -1,6 +1,6 @@
 //! What is looked for. `docs/redaction.md` lists the same in words.
 
-use crate::find::{BadPattern, OPTIONAL_ESCAPE, Pattern, Screen};
+use crate::find::{BadPattern, OPTIONAL_ESCAPES, Pattern, Screen};
 use regex::Regex;
 use std::ops::Range;
 
@@ -221,7 +221,7 @@ impl Rules {
         Ok(Self {
             groups,
             hiding: regex::bytes::Regex::new(&format!(
-                "{OPTIONAL_ESCAPE}|%[[:xdigit:]]{{2}}|&#|u001b\\["
+                r"\\\\[{OPTIONAL_ESCAPES}]|%[[:xdigit:]]{{2}}|&#|u001b\["
             ))
             .expect("it is valid"),
             bytes: Pattern::new(bytes, false)?.regex,
