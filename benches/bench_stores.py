@@ -101,10 +101,10 @@ def connect(url):
     return pytest.importorskip("psycopg").connect(url)
 
 
-@pytest.mark.parametrize("workload", ["agent", "chat", "media"])
-def test_a_search_with_no_hit(database, request, report, scale, rounds, tmp_path, workload):
+@pytest.mark.parametrize("kind", ["agent", "chat", "media"])
+def test_a_search_with_no_hit(database, request, report, scale, rounds, tmp_path, kind):
     address = tmp_path / "a.db" if database == "SQLite" else request.getfixturevalue("postgres").new_url()
-    whole = api.loads(generate.documents(workload, scale)[0])
+    whole = api.loads(generate.documents(kind, scale)[0])
     copies = math.ceil(100e6 * scale / len(api.dumps(whole)))
     with stores.open_store(address) as store:
         for number in range(copies):
@@ -115,7 +115,7 @@ def test_a_search_with_no_hit(database, request, report, scale, rounds, tmp_path
         assert not search()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    name = f"{database}: a search with no hit in {copies * len(api.dumps(whole)) / 1e6:.0f} MB of `{workload}`"
+    name = f"{database}: a search with no hit in {copies * len(api.dumps(whole)) / 1e6:.0f} MB of `{kind}`"
     report.target(f"{name}, over reading the rows", searching / reading, "x", at_most=2)
     report.target(f"{name}, most memory for rows", peak / 1e6, "MB", at_most=40)
 

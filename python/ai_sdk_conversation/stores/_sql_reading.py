@@ -111,9 +111,12 @@ def hits(database: Reader, dialect: Dialect, scope: bytes, after: Rank | None, s
         matches: dict[int, Match] = {}
         keys = {thread.number: thread.key for thread in batch}
         source = dialect.rows_among.format(",".join(map(str, keys)))
-        statement = f"SELECT thread, position, CASE WHEN length(body) <= {_SMALL} THEN body END FROM {source}"
+        bodies = f"CASE WHEN length(body) <= {_SMALL} THEN body END FROM {source}"
         for start in range(0, max(thread.summary.message_count for thread in batch), _ROWS):
-            rows = database.rows(statement, start, start + _ROWS)
+            # Most batches have no match, and are read a fifth faster without their rows' places.
+            if not search.among([body for (body,) in database.rows(f"SELECT {bodies}", start, start + _ROWS)]):
+                continue
+            rows = database.rows(f"SELECT thread, position, {bodies}", start, start + _ROWS)
             for number, position, _ in sorted(rows[index][:3] for index in search.among([row[2] for row in rows])):
                 # It is read again by its scope and key, since a deleted thread's number may be another's by now.
                 if number not in matches and (
