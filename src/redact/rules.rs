@@ -56,7 +56,7 @@ const IN_DATABASE_URL: &str =
 const IN_QUERY: &str = r#"[?&;](?i-u:password|passwd|pwd)=([^[:space:]&;"'<>]+)"#;
 const IN_SHELL: &str = r#"(?:PASSWORD=|PASSWD=|--password=)([^[:space:]"'`$<{(,;\\]+)"#;
 const IN_CURL: &str =
-    r#"curl (?:[^\n]* )?(?:-u|--user) ["']?[^[:space:]:"']+:([^[:space:]"'$\\]+)"#;
+    r#"curl(?:[^\n]|\\\r?\n)*?[ \t](?:-u|--user) ["']?[^[:space:]:"']+:([^[:space:]"'$\\]+)"#;
 const BEARER: &str = r"(?i-u)\bbearer[ \t]+([\w.~+/-]{7,}[\w+/-]=*)";
 const BASIC: &str = r"Basic ([[:alnum:]+/]{8,}=*)";
 
