@@ -43,9 +43,7 @@ batch.write([Conversation(id="c", messages=[])] * 20_000, "short.jsonl.gz")
 # Rows are asked of the core, since pyarrow has its own ways with memory.
 
 def hoard(make):
-    kept = None
-    for n in range(5_000 if sys.argv[1] == "many" else 20):
-        kept = (kept, make(n))
+    return [make(n) for n in range(5_000 if sys.argv[1] == "many" else 20)]
 
 def refusal(text):
     try:
@@ -66,7 +64,8 @@ def use_up_the_heap():
 
 def endure(call, kilobytes):
     if not (child := os.fork()):
-        code = 2
+        # The tuple is made here, since there may be no memory for it later.
+        code, lacks = 2, (MemoryError, OSError)
         with open("/proc/self/statm") as sizes:
             mapped = int(sizes.read().split()[0]) * resource.getpagesize()
         limits = [(mapped + room, resource.RLIM_INFINITY) for room in (0, kilobytes << 10)]
@@ -77,7 +76,7 @@ def endure(call, kilobytes):
             resource.setrlimit(resource.RLIMIT_AS, limits[1])
             call()
             code = 0
-        except (MemoryError, OSError):
+        except lacks:
             code = 1
         finally:
             os._exit(code)

@@ -25,7 +25,7 @@ class Message(NamedTuple):
     """A number as it is written."""
 
     def wire(self):
-        call = {"id": f"{self.id}.call", "type": "tool_call", "callId": self.id, "name": "pay", "arguments": {}}
+        call = {"id": f"{self.id}.call", "type": "tool_call", "callId": self.id, "name": "tip", "arguments": {}}
         parts = [{"id": f"{self.id}.text", "type": "text", "text": self.text}]
         parts.append(call | {"x-claimed": True} if self.is_claimed else call)
         if self.result:
