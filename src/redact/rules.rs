@@ -130,10 +130,13 @@ fn is_login(base64: &str) -> bool {
         .is_ok_and(|login| login.contains(&b':') && str::from_utf8(&login).is_ok())
 }
 
-/// `logo@2x.png` is a file.
+/// `logo@2x.png` is only a file. `ana@example.org.png` is one that is named by an address.
 fn is_no_file(address: &str) -> bool {
     const ENDINGS: [&str; 7] = [".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".service"];
-    !ENDINGS.iter().any(|ending| address.ends_with(ending))
+    let domain = address.rsplit('@').next().unwrap_or_default();
+    domain
+        .find('.')
+        .is_none_or(|dot| !ENDINGS.contains(&&domain[dot..]))
 }
 
 struct Rule {

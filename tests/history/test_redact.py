@@ -101,6 +101,7 @@ def exports(snapshot):
             )
         ),
         ("curl -u a:one x && curl \\\n  -u b:two y", "curl -u a:[secret] x && curl \\\n  -u b:[secret] y"),
+        (f"avatars/{MAIL}.png", "avatars/[email]"),
         ("export DB_PASSWORD=swordfish", "export DB_PASSWORD=[secret]"),
         ("Cookie: session=abcdefgh; theme=dark\nHost: a", "Cookie: [secret]\nHost: a"),
         ("[['Authorization', 'Basic YW5hOmh1bnRlcg==']]", "[['Authorization', 'Basic [secret]']]"),

@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 import ai_sdk_conversation as api
-from ai_sdk_conversation import approvals, history, stores
+from ai_sdk_conversation import ImagePart, approvals, history, stores
 from ai_sdk_conversation.live import BusyException, Resync, Threads
 from tests.live.support import NEVER, OFTEN, Booking, answered, echo, on_a_loop, until
 from tests.support import call, refused
@@ -181,6 +181,16 @@ async def test_a_request_that_is_retried_late_is_refused_in_any_version():
             for action in actions:
                 with refused("duplicate_id"):
                     await action()
+
+
+@on_a_loop
+async def test_an_edit_may_pass_the_old_files_again():
+    async with Threads(stores.MemoryStore(), echo) as threads:
+        chat, image = await threads.new(), ImagePart(id="image", data=b"png")
+        await chat.send("Look", image, id="q")
+        await chat.wait()
+        await chat.edit("q", "Look again", image)
+        assert chat.conversation.messages[0].parts[1] == image
 
 
 @on_a_loop

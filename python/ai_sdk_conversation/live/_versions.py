@@ -14,7 +14,7 @@ from ._merge import without_stand_ins
 
 def edited(thread: Conversation, at: str, message: ConversationMessage) -> Outcome:
     if message.id != at:
-        thread.append(message)  # raises if the id is taken, as it is when an edit is retried
+        thread.append(message.replace(parts=[]))  # raises if the id is taken, as it is when an edit is retried
         refuse_displaced(thread, message.id)
     if thread.message(at).role != "user":
         raise ValueError("only a user's message can be edited: to replace a reply, regenerate it")
