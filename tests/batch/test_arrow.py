@@ -167,6 +167,8 @@ def test_ctrl_c_is_ctrl_c_and_closing_a_reader_stops_the_workers():
         import pathlib, signal, time, pyarrow
         from ai_sdk_conversation import batch
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+
         def workers():
             return sum("aiconv" in path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm"))
 
