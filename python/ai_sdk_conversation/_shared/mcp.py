@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from .. import ApprovalPart, Conversation, Part, UnknownPart
-from .calls import Placed, part_at
-from .native import places_of_call
+from .calls import Placed, call_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,5 +23,5 @@ def answer_in(part: Part) -> Answer | None:
 
 
 def approval_of(conversation: Conversation, answer: Answer) -> Placed[ApprovalPart] | None:
-    placed = (part_at(conversation, *place) for place in places_of_call(conversation, answer.call_id))
-    return next((each for each in placed if isinstance(each.part, ApprovalPart)), None)
+    call = call_of(conversation, answer.call_id)
+    return call.approvals[0] if call and call.approvals else None

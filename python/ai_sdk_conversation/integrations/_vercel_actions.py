@@ -18,8 +18,8 @@ class Refused(Exception):
 
 
 def _answered_in(message: ConversationMessage, request: Request) -> list[ApprovalPart]:
-    ids = {answer.approval_id for answer in request.answers}
-    return [part for part in message.parts if isinstance(part, ApprovalPart) and (part.approval_id or part.id) in ids]
+    asking = (part for part in message.parts if isinstance(part, ApprovalPart))
+    return [part for part in asking if (part.approval_id or part.id) in request.answers]
 
 
 def question_of(thread: Conversation, request: Request) -> str | None:
@@ -100,9 +100,8 @@ async def _send(chat: ChatSession, said: Said, context: object) -> None:
 async def _decide(chat: ChatSession, request: Request, context: object) -> bool:
     """The client repeats its answers in every request, so those to approvals that do not wait are passed over."""
     waiting = {part.approval_id or part.id: part.id for part in approvals.pending(chat.conversation)}
-    count = len(waiting)
-    for answer in request.answers:
-        if id := waiting.pop(answer.approval_id, None):
-            with suppress(ApprovalException, ConflictException):  # another request has answered it meanwhile
-                await chat.decide(id, approved=answer.is_approved, reason=answer.reason, context=context)
-    return len(waiting) < count
+    decided = [(waiting[id], answer) for id, answer in request.answers.items() if id in waiting]
+    for id, answer in decided:
+        with suppress(ApprovalException, ConflictException):  # another request has answered it meanwhile
+            await chat.decide(id, approved=answer.is_approved, reason=answer.reason, context=context)
+    return bool(decided)

@@ -1,7 +1,7 @@
 """What `useChat` asks for. Its history is not trusted: only a user's last message, and decisions, are read."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -15,7 +15,6 @@ _SERVERS_OWN = ("createdAt", "model", "usage", "error")
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    approval_id: str
     is_approved: bool
     reason: str | None
 
@@ -36,7 +35,8 @@ class Request:
     message_id: str | None
     said: Said | None
     """None unless the last message is the user's."""
-    answers: tuple[Answer, ...]
+    answers: Mapping[str, Answer]
+    """By the id of their approval. Of two, the first counts."""
 
     @classmethod
     def of(cls, body: Body) -> Self:
@@ -52,7 +52,7 @@ class Request:
             raise _bad("$.messageId", "expected a string")
         said = _said(last, f"$.messages[{len(messages) - 1}]") if last.get("role") == "user" else None
         thread_id = Conversation(id=id, messages=[]).id
-        return cls(thread_id, trigger == "regenerate-message", message_id, said, tuple(_answers(messages)))
+        return cls(thread_id, trigger == "regenerate-message", message_id, said, _answers(messages))
 
 
 def _bad(path: str, reason: str) -> ConversationValidationException:
@@ -89,10 +89,13 @@ def _renamed(part: Part, id: str) -> Part:
     return part.replace(id=id, raw={**part.raw, "id": id}) if isinstance(part, UnknownPart) else part.replace(id=id)
 
 
-def _answers(messages: list[Any]) -> Iterator[Answer]:
+def _answers(messages: list[Any]) -> dict[str, Answer]:
+    answers: dict[str, Answer] = {}
     for message in messages:
         parts = message.get("parts") if isinstance(message, Mapping) else None
         for part in parts if isinstance(parts, list) else ():
             match part:
                 case {"state": "approval-responded", "approval": {"id": str(id), "approved": bool(approved)} as answer}:
-                    yield Answer(id, approved, reason if isinstance(reason := answer.get("reason"), str) else None)
+                    reason = answer.get("reason")
+                    answers.setdefault(id, Answer(approved, reason if isinstance(reason, str) else None))
+    return answers
