@@ -111,6 +111,8 @@ pub fn unsigned<'a>(arena: &'a Arena, value: Node<'a>) -> Node<'a> {
 /// Whether bytes of this type may be words. Those of no known type are, if they are UTF-8.
 pub fn is_text_type(declared: Text<'_>) -> bool {
     let name = declared.body().split(';').next().unwrap_or_default().trim();
-    [media::UNKNOWN_TYPE, "message/rfc822"].contains(&name)
+    [media::UNKNOWN_TYPE, "message/rfc822"]
+        .iter()
+        .any(|other| name.eq_ignore_ascii_case(other))
         || name.len() < 256 && media::is_text_type(&name.to_ascii_lowercase())
 }

@@ -144,7 +144,7 @@ def test_a_key_of_a_tree_can_say_that_its_value_is_secret():
     assert json.loads(redacted_output(json.dumps(secrets))) == expected
 
 
-@pytest.mark.parametrize("media_type", ["application/octet-stream", "message/rfc822"])
+@pytest.mark.parametrize("media_type", ["application/octet-stream", "message/rfc822", "Message/RFC822"])
 def test_a_file_that_turns_out_to_be_text_is_redacted(media_type):
     attached = conversation(message("m", api.FilePart(id="f", mime_type=media_type, data=MAIL.encode())))
     assert history.redact(attached).messages[0].parts[0].data.bytes == b"[email]"
